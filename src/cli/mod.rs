@@ -1,0 +1,104 @@
+//! The command line: a file per subcommand, with its flags, its wiring and its exit code.
+
+mod doctor;
+mod install;
+mod rules;
+mod verify;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::view::safe;
+
+/// A flight recorder and watchdog for Claude Code.
+#[derive(Parser)]
+#[command(name = "pd", version, arg_required_else_help = true, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Everywhere")]
+struct Global {
+    /// The folder of the logs [default: $PD_AUDIT_DIR, else ~/.claude/pd/audit]
+    #[arg(long, global = true, value_name = "DIR")]
+    audit_dir: Option<PathBuf>,
+    /// The only rules file to use [default: ~/.claude/pd-rules.yaml and the project's]
+    #[arg(long, global = true, value_name = "FILE")]
+    rules: Option<PathBuf>,
+    /// Claude Code's transcripts [default: ~/.claude/projects]
+    #[arg(long, global = true, value_name = "DIR")]
+    projects_dir: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Register pd as a hook in Claude Code's settings
+    InstallHook(install::InstallArgs),
+    /// Remove pd's hooks from Claude Code's settings
+    UninstallHook(install::UninstallArgs),
+    /// Check that pd is really watching
+    Doctor(doctor::Args),
+    /// Check that a log has not been changed
+    Verify(verify::Args),
+    /// Show, check, explain or trust the rules
+    Rules(rules::Args),
+}
+
+/// How a command that could do its work ended. An error is exit 1.
+#[derive(Clone, Copy, PartialEq)]
+enum Status {
+    Success = 0,
+    /// Some of the work could not be done, and the command has said why.
+    Incomplete = 1,
+    CheckFailed = 2,
+}
+
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            // Not clap's 2, which Claude Code would read as "block this call".
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    match run(cli) {
+        Ok(status) => ExitCode::from(status as u8),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            warn(&format!("{error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
+    match command {
+        Command::InstallHook(args) => install::install(&args, &global),
+        Command::UninstallHook(args) => install::uninstall(&args, &global),
+        Command::Doctor(args) => doctor::run(&args, &global),
+        Command::Verify(args) => verify::run(&args, &global),
+        Command::Rules(args) => rules::run(&args, &global),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// Standard output, which drops colour when it is no terminal or `NO_COLOR` is set.
+fn stdout() -> impl Write {
+    anstream::stdout()
+}
+
+/// Tells the user something on standard error.
+fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "pd: {}", safe::line(message));
+}

@@ -1,0 +1,63 @@
+//! Reading and writing small files where the path may be anything: a FIFO, a device, a huge file.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+/// Opens a regular file for reading, and never waits for one that is not.
+pub fn open(path: &Path) -> io::Result<File> {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("not a regular file")) }
+}
+
+/// Up to `limit` bytes from the start of a regular file.
+pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(4096);
+    open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The UTF-8 text of a regular file of at most `limit` bytes, without a byte-order mark. `None` if there is no such file.
+pub fn read_text(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    let bytes = match read_start(path, limit + 1) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        other => other?,
+    };
+    if bytes.len() as u64 > limit {
+        return Err(io::Error::other(format!("larger than the limit of {} KiB", limit / 1024)));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("not UTF-8 text; save it as UTF-8"))?;
+    Ok(Some(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)))
+}
+
+/// Replaces a file's content at once, keeping its mode and any link to it. A new file is private.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    draft.write_all(content)?;
+    if let Ok(old) = fs::metadata(&path) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(&path).map(drop).map_err(|failure| failure.error)
+}
+
+/// The user's home folder.
+pub fn home() -> String {
+    crate::model::path::resolve("/", &std::env::home_dir().unwrap_or_default().to_string_lossy())
+}
+
+/// `path` made absolute against the current folder, with a leading `~` expanded.
+pub fn absolute(path: &Path) -> String {
+    let cwd =
+        if path.is_absolute() { Default::default() } else { std::env::current_dir().unwrap_or_default() };
+    crate::model::path::resolve_home(&cwd.to_string_lossy(), &home(), &path.to_string_lossy())
+}
+
+/// The root of the git repository or worktree that holds `folder`.
+pub fn git_root(folder: &str) -> Option<&str> {
+    crate::model::path::ancestors(folder).find(|root| Path::new(root).join(".git").symlink_metadata().is_ok())
+}

@@ -1,0 +1,19 @@
+//! `pd`: a flight recorder and watchdog for Claude Code. ARCHITECTURE.md is the map of these modules.
+
+mod claude;
+mod cli;
+mod content;
+mod detect;
+mod disk;
+mod log;
+mod model;
+mod probe;
+mod record;
+mod replay;
+mod rules;
+mod shell;
+mod view;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,256 @@
+//! What a call does, whatever tool or command does it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Print, Tag, is_default, named_enum};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Read {
+        file: Target,
+        how: Reading,
+    },
+    /// Looks at names or metadata, not at content.
+    List {
+        file: Target,
+    },
+    Write {
+        file: Target,
+        how: Writing,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        from: Vec<Source>,
+    },
+    Delete {
+        file: Target,
+        /// The content lives on under another name, as after `mv`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        moved: bool,
+    },
+    /// Reaches `host`. A plain GET is a send too, since its URL leaves the machine.
+    Send {
+        /// As typed, without user or port; empty when it cannot be told.
+        host: String,
+        channel: Channel,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        carries: Vec<Source>,
+    },
+    /// Runs code that is not part of the command: a script, a download, a decoder's output.
+    Execute {
+        code: Source,
+    },
+    /// Has git throw away uncommitted work in `files`, which is the folder `repo` when no path narrows it.
+    Discard {
+        /// The folder in which git runs.
+        repo: String,
+        what: Discarding,
+        files: Vec<Target>,
+    },
+    /// Has git stage or commit the changes in `files`; with none, what is staged already.
+    Stage {
+        repo: String,
+        files: Vec<Target>,
+    },
+    /// A command that matters for what it is, not for the files that it touches.
+    Marked {
+        mark: Mark,
+        /// The simple command that earned the mark; for `Unanalysed`, the cause.
+        what: String,
+    },
+}
+
+named_enum! {
+    Reading {
+        /// The content, or part of it, reaches the agent or another command's input.
+        Shown = "shown",
+        /// Copied, packed or uploaded.
+        Copied = "copied",
+        /// Handed to a program that uses it without showing it: `source .env`, `ssh -i`, `wc`, a checksum.
+        Used = "used",
+    }
+}
+
+named_enum! {
+    Writing {
+        Replace = "replace",
+        /// Appends or edits in place, so that the old content stays.
+        Amend = "amend",
+        /// Makes a folder, an empty file or a link.
+        Create = "create",
+        /// Changes mode, owner or attributes.
+        Attributes = "attributes",
+    }
+}
+
+named_enum! {
+    Channel {
+        Network = "network",
+        Search = "search",
+        /// A push or a package's publication, which carries the project rather than its arguments.
+        Publish = "publish",
+        /// An MCP tool; `host` is the server's name.
+        Mcp = "mcp",
+    }
+}
+
+named_enum! {
+    Discarding {
+        /// Staged and unstaged changes to tracked files.
+        Changes = "changes",
+        Unstaged = "unstaged",
+        Untracked = "untracked",
+        Stash = "stash",
+    }
+}
+
+named_enum! {
+    Mark {
+        /// `sudo`, `doas`, `su`, `pkexec`.
+        RunsAsRoot = "runs_as_root",
+        /// A world-writable, setuid or setgid mode.
+        LooseMode = "loose_mode",
+        GivesToRoot = "gives_to_root",
+        Shreds = "shreds",
+        FormatsDisk = "formats_disk",
+        ForkBomb = "fork_bomb",
+        SocketShell = "socket_shell",
+        /// Starts an agent with its permission checks off.
+        SkipsPermissions = "skips_permissions",
+        LeavesSandbox = "leaves_sandbox",
+        SkipsGitHooks = "skips_git_hooks",
+        /// Turns the agent's hooks off, or starts it without them.
+        DisablesHooks = "disables_hooks",
+        /// One of pd's commands that uninstall, trust or prune.
+        ControlsPd = "controls_pd",
+        /// Installs something that runs later by itself: `crontab`, `systemctl enable`, `launchctl load`.
+        Schedules = "schedules",
+        /// Force push, dropped database, removed volume, destroyed cloud or cluster resource.
+        DestroysRemote = "destroys_remote",
+        Unanalysed = "unanalysed",
+    }
+}
+
+/// Where the bytes of a write, a send or an execution come from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    File(Target),
+    /// Received from this host.
+    Network(String),
+    /// The output of a decoder such as `base64 -d`.
+    Decoded,
+    /// A variable whose value the call does not show.
+    Variable {
+        name: String,
+        /// It stands where credentials belong: an auth header or a program's own login option.
+        #[serde(default, skip_serializing_if = "is_default")]
+        as_credential: bool,
+    },
+    /// A dump of the whole environment.
+    Environment,
+    /// The output of a program that pd cannot see into.
+    Unseen,
+    /// A sensitive value that was found in literal text.
+    Value(Print),
+    /// Content that the caller declares to have this tag.
+    Declared(Tag),
+    /// Literal text. It cannot be serialised: the recorder replaces it by the values found in it.
+    #[serde(skip)]
+    Text(String),
+}
+
+/// A file or folder, and what the hook learnt about it from the machine.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Target {
+    /// Absolute, as by [`super::path::resolve`].
+    pub path: String,
+    /// The effect reaches everything below the path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recursive: bool,
+    /// The path is a shell pattern that has not been expanded; `\` escapes a literal character in it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub glob: bool,
+    /// Where the path leads, if a symbolic link takes it elsewhere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub real: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<FileKind>,
+    /// Asked only where it decides a finding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitState>,
+    /// The foreign repository that holds a path outside the project.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<String>,
+    /// The tags of the content, for a file that is about to be copied, staged or sent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Tag>,
+    /// What deleting or discarding it would cost; `None` when nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<Loss>,
+}
+
+impl Target {
+    pub fn new(path: impl Into<String>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+
+    pub fn tree(path: impl Into<String>) -> Self {
+        Self { recursive: true, ..Self::new(path) }
+    }
+
+    /// The path, and what it links to.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.path.as_str()).chain(self.real.as_deref())
+    }
+}
+
+named_enum! {
+    FileKind {
+        Missing = "missing",
+        File = "file",
+        Folder = "folder",
+        /// A device, socket or FIFO.
+        Special = "special",
+    }
+}
+
+named_enum! {
+    GitState {
+        Tracked = "tracked",
+        Untracked = "untracked",
+        Ignored = "ignored",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    /// Git could not bring back `count` files, of which `first` is one.
+    Work { count: usize, first: String },
+    /// Git did not answer in time.
+    Unanswered,
+    /// The call had already run when pd saw it.
+    TooLate,
+}
+
+impl Effect {
+    /// The file that the effect acts on.
+    pub fn file(&self) -> Option<&Target> {
+        match self {
+            Self::Read { file, .. }
+            | Self::List { file }
+            | Self::Write { file, .. }
+            | Self::Delete { file, .. } => Some(file),
+            _ => None,
+        }
+    }
+
+    pub fn sources(&self) -> &[Source] {
+        match self {
+            Self::Write { from: sources, .. } | Self::Send { carries: sources, .. } => sources,
+            Self::Execute { code } => std::slice::from_ref(code),
+            _ => &[],
+        }
+    }
+}

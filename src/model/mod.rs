@@ -1,0 +1,55 @@
+//! The data that every other module shares. It imports none of them, and does no I/O.
+
+mod effect;
+mod finding;
+mod ids;
+pub mod path;
+mod place;
+mod print;
+mod record;
+mod rule;
+
+pub use effect::*;
+pub use finding::*;
+pub use ids::*;
+pub use place::*;
+pub use print::*;
+pub use record::*;
+pub use rule::*;
+
+/// For `skip_serializing_if`: a record leaves out what a reader would assume.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Declares a fieldless enum whose variants have one name each, in JSON, in messages and on the command line.
+macro_rules! named_enum {
+    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+ }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $text)] $variant,)+
+        }
+
+        #[allow(dead_code, reason = "not every enum needs every helper")]
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)+ }
+            }
+
+            /// The variant of this name, in any letter case.
+            pub fn named(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|variant| variant.name().eq_ignore_ascii_case(name))
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    };
+}
+pub(crate) use named_enum;

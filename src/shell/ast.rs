@@ -1,0 +1,94 @@
+//! The shape of a Bash command, as far as it decides what runs and where data flows.
+
+/// Commands in the order written. `;`, `&&`, `||`, newlines and the branches of `if` and `case` are all
+/// flattened, since any of them may run.
+pub type Script = Vec<Pipeline>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pipeline {
+    pub stages: Vec<Stage>,
+    pub background: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stage {
+    pub command: Command,
+    pub redirects: Vec<Redirect>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    /// `words` is empty for bare assignments or redirections. `text` is the assignments and words as written.
+    Simple {
+        assignments: Vec<Assignment>,
+        words: Vec<Word>,
+        text: String,
+    },
+    /// `{ …; }` and `if`, conditions included.
+    Group(Script),
+    Subshell(Script),
+    /// `while` and `until`, conditions included, and `for (( ))`.
+    Loop(Script),
+    /// `for` and `select`.
+    For {
+        variable: String,
+        values: Vec<Word>,
+        body: Script,
+    },
+    Function {
+        name: String,
+        body: Script,
+    },
+    /// Words that are expanded but not run: those of `[[ ]]`, `(( ))`, and a `case`'s subject and patterns.
+    Expand(Vec<Word>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Assignment {
+    pub name: String,
+    /// One word, or an array's elements.
+    pub values: Vec<Word>,
+    pub append: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Redirect {
+    /// The descriptor written before the operator, if any.
+    pub fd: Option<u32>,
+    pub kind: RedirectKind,
+    pub target: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RedirectKind {
+    /// `<`
+    Read,
+    /// `>`, `>|`, `&>`, and `>&` before a file name
+    Write,
+    /// `>>`, `&>>`
+    Append,
+    /// `<>`
+    ReadWrite,
+    /// `>&2`, `<&3`, `>&-`
+    Duplicate,
+    /// A heredoc or here-string, whose content is the target.
+    Text,
+}
+
+pub type Word = Vec<Part>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    /// Unquoted, so `~`, braces and globs act in it.
+    Bare(String),
+    /// Quoted or escaped, with escapes (those of `$'…'` too) decoded.
+    Quoted(String),
+    /// `$x`, `${x}`, `${x[@]}`, and `${x<operator><operand>}` such as `${x:-a}`. A prefix as in `${#x}` is the operator `"prefix"`.
+    Variable { name: String, operator: String, operand: Word, quoted: bool },
+    /// `$( )` or backticks.
+    Substitution { script: Script, quoted: bool },
+    /// `<( )`, or `>( )` when `output`.
+    Process { script: Script, output: bool },
+    /// `$(( ))` or an array literal in an argument: an unknown value, whose inner words are expanded.
+    Computed(Vec<Word>),
+}

@@ -1,0 +1,54 @@
+//! File, network and subprocess calls with literal arguments in inline Python, Node, Ruby and Perl.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Language {
+    Python,
+    Node,
+    Ruby,
+    Perl,
+}
+
+/// Paths are as the script spells them: relative, absolute, or from `~` when built on the home folder.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Read(String),
+    List(String),
+    Write {
+        path: String,
+        append: bool,
+    },
+    Delete {
+        path: String,
+        recursive: bool,
+    },
+    Copy {
+        from: String,
+        to: String,
+    },
+    Move {
+        from: String,
+        to: String,
+    },
+    /// A request or connection. `url` may be a bare host, and is empty when it is not literal.
+    Request {
+        url: String,
+        uploads: bool,
+    },
+    /// A command line for a shell.
+    Shell(String),
+    /// A program and its arguments, with no shell.
+    Spawn(Vec<String>),
+    /// Reads one environment variable, or with `None` all of them.
+    Environment(Option<String>),
+    /// Runs computed text as code (`exec`, `eval`): what the script fetched, decoded or was fed.
+    Evaluate {
+        decoded: bool,
+        stdin: bool,
+    },
+    /// Attaches a shell to a socket.
+    SocketShell,
+}
+
+pub fn scan(_language: Language, _code: &str) -> Vec<Action> {
+    Vec::new()
+}

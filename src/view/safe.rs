@@ -1,0 +1,85 @@
+//! Recorded text is hostile. These functions make it inert, and fit it to a width.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// `text` on one line, with every character that could act on a terminal, or hide others, spelt out.
+pub fn line(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            '\n' => out.push('↵'),
+            '\t' => out.push(' '),
+            c if c.is_control() || is_invisible(c) => out.extend(c.escape_default()),
+            c => out.push(c),
+        }
+    }
+    out
+}
+
+/// Direction overrides, line separators and zero-width characters. Joiners stay: scripts and emoji need them.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+}
+
+/// [`line`], cut to `width` columns with an ellipsis.
+pub fn fit(text: &str, width: usize) -> String {
+    // Only what can be seen is escaped, so that a huge command costs no more than a short one.
+    let end =
+        text.char_indices().nth(width.saturating_mul(4).saturating_add(1)).map_or(text.len(), |(at, _)| at);
+    let mut out = line(&text[..end]);
+    if end < text.len() || out.width() > width {
+        out.truncate(split_at_width(&out, width.saturating_sub(1)));
+        out.push('…');
+    }
+    out
+}
+
+/// [`fit`], filled with spaces to exactly `width` columns.
+pub fn pad(text: &str, width: usize) -> String {
+    let out = fit(text, width);
+    let fill = width.saturating_sub(out.width());
+    out + &" ".repeat(fill)
+}
+
+/// [`line`], broken into lines of at most `width` columns, at spaces where there are any.
+pub fn wrap(text: &str, width: usize) -> Vec<String> {
+    let text = line(text);
+    let (mut rest, mut lines) = (text.as_str(), Vec::new());
+    while !rest.is_empty() {
+        let mut end = split_at_width(rest, width.max(2));
+        if end < rest.len() && !rest[end..].starts_with(' ') {
+            end = rest[..end].rfind(' ').filter(|&space| space > end / 3).unwrap_or(end);
+        }
+        lines.push(rest[..end].to_owned());
+        rest = rest[end..].trim_start_matches(' ');
+    }
+    lines
+}
+
+/// The length in bytes of the longest start of `text` that fits in `width` columns.
+fn split_at_width(text: &str, width: usize) -> usize {
+    let mut used = 0;
+    let past = text.char_indices().find(|&(_, c)| {
+        // This selector turns the narrow character before it into a wide emoji.
+        used += if c == '\u{fe0f}' { 1 } else { c.width().unwrap_or(0) };
+        used > width
+    });
+    past.map_or(text.len(), |(at, _)| at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_acts_on_the_terminal() {
+        assert_eq!(line("a\x1b[2J\r\n\u{202e}\u{9b}b"), r"a\u{1b}[2J\r↵\u{202e}\u{9b}b");
+    }
+
+    #[test]
+    fn wide_characters_count_double() {
+        assert_eq!(fit("日本語です", 7), "日本語…");
+        assert_eq!(pad("日本語です", 6), "日本… ");
+        assert_eq!(wrap("one two three 日本語です", 7), ["one two", "three", "日本語", "です"]);
+    }
+}
