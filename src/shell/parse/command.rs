@@ -1,0 +1,349 @@
+//! Lists, pipelines, and simple and compound commands.
+
+use super::{Parser, is_name_char};
+use crate::shell::ast::{Assignment, Command, Part, Pipeline, Redirect, Script, Stage};
+
+const OPENERS: [&str; 10] =
+    ["{", "if", "while", "until", "for", "select", "case", "[[", "function", "coproc"];
+const CLOSERS: [&str; 8] = ["}", "then", "elif", "else", "fi", "do", "done", "esac"];
+const CASE_ENDS: [&str; 3] = [";;&", ";;", ";&"];
+
+fn alone(command: Command) -> Pipeline {
+    Pipeline { stages: vec![Stage { command, redirects: Vec::new() }], background: false }
+}
+
+impl<'a> Parser<'a> {
+    /// Every command up to and including `close`, or to the end of the text.
+    pub(super) fn script(&mut self, close: Option<&str>) -> Script {
+        let mut script = Script::new();
+        loop {
+            self.list(&mut script);
+            if close.is_some_and(|close| self.eat(close)) {
+                return script;
+            }
+            if self.peek().is_none() {
+                if close.is_some() {
+                    self.fail("a bracket is not closed");
+                }
+                return script;
+            }
+            self.fail("a closing bracket or keyword has no opening one");
+            if self.eat_any(&CLOSERS).is_none() {
+                self.take_char();
+            }
+        }
+    }
+
+    fn sees_list_end(&self) -> bool {
+        matches!(self.peek(), None | Some(b')'))
+            || CASE_ENDS.iter().any(|end| self.sees(end))
+            || CLOSERS.iter().any(|closer| self.sees_keyword(closer))
+    }
+
+    /// Adds the commands before the next closing token.
+    fn list(&mut self, script: &mut Script) {
+        loop {
+            self.blank_lines();
+            if self.sees_list_end() {
+                return;
+            }
+            let first = script.len();
+            script.extend(self.pipeline());
+            while self.eat_any(&["&&", "||"]).is_some() {
+                self.blank_lines();
+                script.extend(self.pipeline());
+            }
+            if self.sees_list_end() {
+                return;
+            }
+            // `&!` and `&|` are zsh's.
+            if self.eat_any(&["&!", "&|", "&"]).is_some() {
+                script[first..].iter_mut().for_each(|pipeline| pipeline.background = true);
+            } else if !self.sees("\n") {
+                self.expect(";", "a bracket or word is out of place");
+            }
+        }
+    }
+
+    fn pipeline(&mut self) -> Option<Pipeline> {
+        let start = self.at;
+        while self.eat_keyword("!") || self.time_keyword() {
+            self.blanks();
+        }
+        if self.at > start && matches!(self.peek(), None | Some(b';' | b'\n' | b')')) {
+            return None;
+        }
+        let mut stages = Vec::from_iter(self.stage());
+        while !self.sees("||") && self.eat_any(&["|&", "|"]).is_some() {
+            self.blank_lines();
+            stages.extend(self.stage());
+        }
+        (!stages.is_empty()).then_some(Pipeline { stages, background: false })
+    }
+
+    /// Skips `time`, unless it has options that only the program of that name takes.
+    fn time_keyword(&mut self) -> bool {
+        let keyword = |parser: &mut Self| {
+            for word in ["time", "-p", "--"] {
+                parser.eat_keyword(word);
+                parser.blanks();
+            }
+            (!parser.sees("-")).then_some(())
+        };
+        self.sees_keyword("time") && self.attempt(keyword).is_some()
+    }
+
+    fn opener(&self) -> Option<&'static str> {
+        if self.sees("(") { Some("(") } else { OPENERS.into_iter().find(|opener| self.sees_keyword(opener)) }
+    }
+
+    fn stage(&mut self) -> Option<Stage> {
+        let mut redirects = Vec::new();
+        let command = loop {
+            self.blanks();
+            let Some(opener) = self.opener() else { break self.simple(&mut redirects) };
+            self.eat(opener);
+            // Past the depth limit the opener is dropped, and its commands join the enclosing list.
+            if let Some(command) = self.nested(|parser| parser.compound(opener)) {
+                break Some(command);
+            }
+        };
+        self.blanks();
+        while self.redirect(&mut redirects) {
+            self.blanks();
+        }
+        if command.is_none() {
+            self.fail("an operator lacks its command");
+        }
+        Some(Stage { command: command?, redirects })
+    }
+
+    fn simple(&mut self, redirects: &mut Vec<Redirect>) -> Option<Command> {
+        if self.sees_list_end() {
+            return None;
+        }
+        let (mut assignments, mut words, mut written) = (Vec::new(), Vec::new(), Vec::new());
+        loop {
+            self.blanks();
+            let start = self.at;
+            if self.redirect(redirects) {
+                continue;
+            }
+            if let Some(assignment) = words.is_empty().then(|| self.assignment()).flatten() {
+                assignments.push(assignment);
+            } else if let Some(word) = self.word() {
+                words.push(word);
+            } else {
+                break;
+            }
+            written.push(&self.text[start..self.at]);
+        }
+        if written.len() == 1 && words.len() == 1 && self.empty_parentheses() {
+            let body = self.nested(Self::body).unwrap_or_default();
+            return Some(Command::Function { name: written[0].into(), body });
+        }
+        (!written.is_empty() || !redirects.is_empty()).then(|| Command::Simple {
+            assignments,
+            words,
+            text: written.join(" "),
+        })
+    }
+
+    fn assignment(&mut self) -> Option<Assignment> {
+        let (name, subscript, operator) = self.attempt(|parser| {
+            let name = parser.take_while(is_name_char);
+            name.chars().next().filter(|first| !first.is_ascii_digit())?;
+            let subscript = parser.eat("[").then(|| parser.subscript());
+            Some((name, subscript, parser.eat_any(&["=", "+="])?))
+        })?;
+        // Setting one element keeps the others, as appending does.
+        let append = operator == "+=" || subscript.is_some();
+        let mut values = if self.eat("(") { self.array() } else { vec![self.word().unwrap_or_default()] };
+        let expands = |part: &Part| !matches!(part, Part::Bare(_) | Part::Quoted(_));
+        values.extend(
+            subscript.filter(|word| word.iter().any(expands)).map(|word| vec![Part::Computed(vec![word])]),
+        );
+        Some(Assignment { name: name.into(), values, append })
+    }
+
+    fn empty_parentheses(&mut self) -> bool {
+        let pair = |parser: &mut Self| {
+            parser.eat("(");
+            parser.blanks();
+            parser.eat(")").then_some(())
+        };
+        self.sees("(") && self.attempt(pair).is_some()
+    }
+
+    /// The one command that is the body of a function or coprocess.
+    fn body(&mut self) -> Script {
+        self.blank_lines();
+        Vec::from_iter(self.stage().map(|stage| Pipeline { stages: vec![stage], background: false }))
+    }
+
+    /// The next word as it is written.
+    fn name(&mut self) -> &'a str {
+        self.blanks();
+        let start = self.at;
+        if self.word().is_none() {
+            self.fail("a name is missing");
+        }
+        let name = &self.text[start..self.at];
+        self.blanks();
+        name
+    }
+
+    /// What follows `opener`.
+    fn compound(&mut self, opener: &str) -> Command {
+        match opener {
+            "(" => match self.arithmetic() {
+                Some(word) => Command::Expand(vec![word]),
+                None => Command::Subshell(self.script(Some(")"))),
+            },
+            "{" => Command::Group(self.block("}", "a { is not closed")),
+            "if" => self.if_clause(),
+            "while" | "until" => {
+                let mut script = self.block("do", "a loop lacks its do");
+                script.extend(self.block("done", "a loop lacks its done"));
+                Command::Loop(script)
+            }
+            "for" | "select" => self.for_clause(),
+            "case" => self.case_clause(),
+            "[[" => self.conditional(),
+            "function" => {
+                let name = self.name().into();
+                self.empty_parentheses();
+                Command::Function { name, body: self.body() }
+            }
+            _ => self.coprocess(),
+        }
+    }
+
+    fn block(&mut self, closer: &str, cause: &'static str) -> Script {
+        let mut script = Script::new();
+        self.list(&mut script);
+        if !self.eat_keyword(closer) {
+            self.fail(cause);
+        }
+        script
+    }
+
+    fn if_clause(&mut self) -> Command {
+        let mut script = Script::new();
+        loop {
+            script.extend(self.block("then", "an if lacks its then"));
+            self.list(&mut script);
+            if !self.eat_keyword("elif") {
+                break;
+            }
+        }
+        self.eat_keyword("else");
+        script.extend(self.block("fi", "an if lacks its fi"));
+        Command::Group(script)
+    }
+
+    fn for_clause(&mut self) -> Command {
+        self.blanks();
+        if self.eat("(") {
+            let header = self.arithmetic();
+            let mut script = vec![alone(Command::Expand(Vec::from_iter(header)))];
+            script.extend(self.for_body());
+            return Command::Loop(script);
+        }
+        let variable = self.name().into();
+        self.blank_lines();
+        let mut values = Vec::new();
+        if self.eat_keyword("in") {
+            self.blanks();
+            while let Some(word) = self.word() {
+                values.push(word);
+                self.blanks();
+            }
+        } else {
+            values.push(vec![Part::Variable {
+                name: "@".into(),
+                operator: String::new(),
+                operand: Vec::new(),
+                quoted: true,
+            }]);
+        }
+        Command::For { variable, values, body: self.for_body() }
+    }
+
+    fn for_body(&mut self) -> Script {
+        self.blanks();
+        self.eat(";");
+        self.blank_lines();
+        if self.eat_keyword("{") {
+            return self.block("}", "a { is not closed");
+        }
+        if !self.eat_keyword("do") {
+            self.fail("a loop lacks its do");
+        }
+        self.block("done", "a loop lacks its done")
+    }
+
+    fn case_clause(&mut self) -> Command {
+        self.blanks();
+        let mut script = vec![alone(Command::Expand(Vec::from_iter(self.word())))];
+        self.blank_lines();
+        self.expect("in", "a case lacks its in");
+        loop {
+            self.blank_lines();
+            if self.sees_keyword("esac") {
+                break;
+            }
+            self.eat("(");
+            let mut patterns = Vec::new();
+            loop {
+                self.blanks();
+                patterns.extend(self.word());
+                self.blanks();
+                if !self.eat("|") {
+                    break;
+                }
+            }
+            script.push(alone(Command::Expand(patterns)));
+            self.expect(")", "a case pattern lacks its )");
+            self.list(&mut script);
+            if self.eat_any(&CASE_ENDS).is_none() {
+                break;
+            }
+        }
+        self.expect("esac", "a case lacks its esac");
+        Command::Group(script)
+    }
+
+    fn conditional(&mut self) -> Command {
+        let mut words = Vec::new();
+        loop {
+            self.blank_lines();
+            if self.eat_keyword("]]") {
+                break;
+            } else if self.eat_keyword("=~") {
+                self.blanks();
+                words.push(self.regex());
+            } else if let Some(word) = self.word() {
+                words.push(word);
+            } else if self.eat_any(&["&&", "||", "(", ")", "<", ">"]).is_none() {
+                self.fail("a [[ is not closed");
+                break;
+            }
+        }
+        Command::Expand(words)
+    }
+
+    fn coprocess(&mut self) -> Command {
+        // The first word is a name only when a compound command follows it.
+        self.attempt(|parser| {
+            parser.blanks();
+            parser.opener().is_none().then_some(())?;
+            parser.take_while(is_name_char);
+            parser.blanks();
+            parser.opener()
+        });
+        let mut script = self.body();
+        script.iter_mut().for_each(|pipeline| pipeline.background = true);
+        Command::Subshell(script)
+    }
+}
