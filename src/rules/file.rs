@@ -1,0 +1,97 @@
+//! One rules file: reading it, and laying it over the rules so far.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+
+use super::keys::{KEYS, Untrusted};
+use super::yaml::{self, Fault};
+use super::{Rules, Source};
+use crate::disk;
+
+const SIZE_LIMIT: u64 = 1 << 20;
+
+/// Why a file was left out.
+#[derive(Debug, thiserror::Error)]
+pub struct Problem {
+    pub file: PathBuf,
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+impl Problem {
+    pub(super) fn new(file: &Path, cause: impl ToString) -> Self {
+        Self { file: file.into(), line: None, cause: cause.to_string() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line.map(|line| format!(", line {line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}", self.file.display(), self.cause)
+    }
+}
+
+pub struct File {
+    pub path: PathBuf,
+    text: String,
+}
+
+impl File {
+    /// `None` if there is no such file.
+    pub fn find(path: &Path) -> Result<Option<Self>, Problem> {
+        let text = disk::read_text(path, SIZE_LIMIT).map_err(|error| Problem::new(path, error))?;
+        Ok(text.map(|text| Self { path: path.into(), text: text.replace("\r\n", "\n") }))
+    }
+
+    pub fn open(path: &Path) -> Result<Self, Problem> {
+        Self::find(path)?.ok_or_else(|| Problem::new(path, "no such file"))
+    }
+
+    pub(super) fn hash(&self) -> String {
+        hex::encode(Sha256::digest(&self.text))
+    }
+
+    /// `base` with the whole of this file over it.
+    pub fn over(&self, base: &Rules) -> Result<Rules, Problem> {
+        self.lay(base, true).map(|(rules, _)| rules)
+    }
+
+    /// `base` with this file over it, and the keys that would have changed something if it were trusted.
+    pub(super) fn lay(&self, base: &Rules, trusted: bool) -> Result<(Rules, Vec<&'static str>), Problem> {
+        self.try_lay(base, trusted).map_err(|fault| Problem {
+            line: fault.line(&self.text),
+            ..Problem::new(&self.path, fault.cause)
+        })
+    }
+
+    fn try_lay(&self, base: &Rules, trusted: bool) -> Result<(Rules, Vec<&'static str>), Fault> {
+        let document = yaml::parse(&self.text)?;
+        let fields = document.fields(&KEYS.iter().map(|key| key.name).collect::<Vec<_>>())?;
+        let mut rules = base.clone();
+        let mut if_trusted = None;
+        let (mut applied, mut withheld) = (Vec::new(), Vec::new());
+        if trusted && fields.get("scope_dirs").is_some() {
+            rules.scopes.clear();
+        }
+        for key in KEYS.iter().filter(|key| fields.get(key.name).is_some()) {
+            let read = |rules: &mut Rules| fields.read(key.name, |node| (key.read)(rules, node));
+            match if trusted { Untrusted::Applies } else { key.untrusted } {
+                Untrusted::Applies => {
+                    read(&mut rules)?;
+                    applied.push(key.name);
+                }
+                Untrusted::Waits => {
+                    let if_trusted = if_trusted.get_or_insert_with(|| base.clone());
+                    read(if_trusted)?;
+                    withheld.extend(((key.show)(if_trusted) != (key.show)(base)).then_some(key.name));
+                }
+                Untrusted::WaitsUnread => withheld.push(key.name),
+            }
+        }
+        rules.scopes.retain(|folders| !folders.0.is_empty());
+        rules.sources.push(Source { file: self.path.clone(), keys: applied, hash: self.hash() });
+        Ok((rules, withheld))
+    }
+}

@@ -1,0 +1,158 @@
+//! Lists of path patterns, read as in `.gitignore`.
+
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use serde::Serialize;
+
+use super::wildcard_path;
+use crate::model::{Place, path};
+
+const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+
+/// The last pattern that matches decides, and a folder covers what is in it.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct PathPatterns(pub(super) Vec<PathPattern>);
+
+impl PathPatterns {
+    pub fn matches(&self, place: &Place, path: &str) -> bool {
+        self.0.iter().rfind(|pattern| pattern.matches(place, path)).is_some_and(|pattern| !pattern.negated)
+    }
+
+    /// Whether the part of some pattern before its first wildcard is `folder` or lies in it.
+    pub fn lies_below(&self, place: &Place, folder: &str) -> bool {
+        self.0.iter().filter(|pattern| !pattern.negated).any(|pattern| {
+            let mut starts = pattern.starts(place, folder);
+            starts.any(|start| path::within(folder, &path::resolve(start, &pattern.literal)))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(into = "String")]
+pub(super) struct PathPattern {
+    written: String,
+    negated: bool,
+    base: Base,
+    /// How many `../` lead the pattern.
+    up: usize,
+    /// The names before the first wildcard.
+    literal: String,
+    /// What the part of a path below the base must match.
+    glob: String,
+    /// For classes, braces and escapes, which `wildcard_path` does not read.
+    compiled: Option<(Glob, OnceLock<GlobSet>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Base {
+    Project,
+    Home,
+    Disk,
+    /// `/x`, which is the project's `x` to git and an absolute path to everyone else.
+    ProjectOrDisk,
+}
+
+impl From<PathPattern> for String {
+    fn from(pattern: PathPattern) -> Self {
+        pattern.written
+    }
+}
+
+impl PathPattern {
+    /// A pattern that starts from the project's root.
+    pub fn in_project(written: &str) -> Result<Self, String> {
+        Self::new(written, false)
+    }
+
+    /// As agent-pd reads `sensitive_patterns`: `/x` is absolute, and a bare name is a file's, anywhere.
+    pub fn anywhere(written: &str) -> Result<Self, String> {
+        Self::new(written, true)
+    }
+
+    fn new(written: &str, anywhere: bool) -> Result<Self, String> {
+        let text = written.strip_prefix('!').unwrap_or(written);
+        if text.is_empty() {
+            return Err("`!` needs a pattern after it".into());
+        }
+        let from_home = ["~", "$HOME", "${HOME}"]
+            .iter()
+            .find_map(|home| text.strip_prefix(home).filter(|rest| rest.is_empty() || rest.starts_with('/')));
+        let mut names: Vec<_> =
+            from_home.unwrap_or(text).split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+        let up = names.iter().take_while(|name| **name == "..").count();
+        names.drain(..up);
+        if names.contains(&"..") {
+            return Err(format!("`{written}` has `..` in the middle; write the path without it"));
+        }
+        let literal: Vec<_> = names.iter().copied().take_while(|name| !name.contains(SPECIAL)).collect();
+        let floats = from_home.is_none() && names == [text.trim_end_matches('/')];
+        let base = match text.starts_with('/') {
+            _ if from_home.is_some() => Base::Home,
+            true if anywhere || text.starts_with("//") => Base::Disk,
+            true if !literal.is_empty() => Base::ProjectOrDisk,
+            false if anywhere && (floats || text.starts_with("**/")) => Base::Disk,
+            _ => Base::Project,
+        };
+        if floats {
+            names.insert(0, "**");
+        }
+        let names_a_file = anywhere && floats && !text.ends_with('/');
+        if !names_a_file && names.last() != Some(&"**") {
+            names.push("**");
+        }
+        let glob = names.join("/");
+        let compiled = if glob.contains(['[', '{', '\\']) {
+            let parsed = GlobBuilder::new(&glob).literal_separator(true).backslash_escape(true).build();
+            Some((parsed.map_err(|error| format!("`{written}`: {}", error.kind()))?, OnceLock::new()))
+        } else {
+            None
+        };
+        let negated = text.len() < written.len();
+        Ok(Self { written: written.into(), negated, base, up, literal: literal.join("/"), glob, compiled })
+    }
+
+    /// The folders from which the pattern is read when it is held against `path`.
+    fn starts<'a>(&self, place: &'a Place, path: &str) -> impl Iterator<Item = &'a str> {
+        let other = match self.base {
+            Base::Project => None,
+            Base::Home => Some(place.home.as_str()),
+            Base::Disk => Some("/"),
+            // In a project at /app, `/app` is its folder `app` and not all of it.
+            Base::ProjectOrDisk => {
+                let in_project = place.roots().any(|root| path::within(root, path));
+                (self.literal.contains('/') || !in_project).then_some("/")
+            }
+        };
+        let from_roots = matches!(self.base, Base::Project | Base::ProjectOrDisk);
+        let up = self.up;
+        place
+            .roots()
+            .filter(move |_| from_roots)
+            .chain(other)
+            .filter_map(move |start| path::ancestors(start).nth(up))
+    }
+
+    fn matches(&self, place: &Place, path: &str) -> bool {
+        let mut rests = self.starts(place, path).filter_map(|start| path::below(start, path));
+        rests.any(|rest| match &self.compiled {
+            None => (!rest.is_empty() || self.glob == "**") && wildcard_path(&self.glob, rest),
+            Some((glob, set)) => {
+                let set = set.get_or_init(|| GlobSet::new([glob]).unwrap_or_default());
+                // To globset, `x/**` is only what follows `x/`.
+                set.is_match(rest) || set.is_match(format!("{rest}/"))
+            }
+        })
+    }
+}
+
+/// The pattern that matches `path` and what is in it.
+pub(super) fn exact_path(place: &Place, path: &str) -> String {
+    let (start, rest) = match (path::below(&place.project, path), path::below(&place.home, path)) {
+        (Some(rest), _) => ("./", rest),
+        (_, Some(rest)) => ("~/", rest),
+        _ => ("", path),
+    };
+    let escaped = rest.chars().flat_map(|c| SPECIAL.contains(&c).then_some('\\').into_iter().chain([c]));
+    start.chars().chain(escaped).collect()
+}
