@@ -1,1 +1,5 @@
 //! claude
+
+pub mod agents;
+pub mod permissions;
+pub mod settings;
