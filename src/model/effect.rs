@@ -1,8 +1,10 @@
 //! What a call does, whatever tool or command does it.
 
+use std::slice::from_mut;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Print, Tag, is_default, named_enum};
+use super::{Act, Print, Tag, is_default, named_enum};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -176,6 +178,9 @@ pub struct Target {
     pub real: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<FileKind>,
+    /// Named like a key, but it holds only certificates or public keys.
+    #[serde(skip_serializing_if = "is_default")]
+    pub public: bool,
     /// Asked only where it decides a finding.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub git: Option<GitState>,
@@ -243,6 +248,42 @@ impl Effect {
             | Self::Write { file, .. }
             | Self::Delete { file, .. } => Some(file),
             _ => None,
+        }
+    }
+
+    /// Every file that the effect names, its sources included.
+    pub fn targets_mut(&mut self) -> impl Iterator<Item = &mut Target> {
+        let (files, sources): (&mut [Target], &mut [Source]) = match self {
+            Self::Read { file, .. } | Self::List { file } | Self::Delete { file, .. } => (from_mut(file), &mut []),
+            Self::Write { file, from, .. } => (from_mut(file), from),
+            Self::Send { carries, .. } => (&mut [], carries),
+            Self::Execute { code } => (&mut [], from_mut(code)),
+            Self::Discard { files, .. } | Self::Stage { files, .. } => (files, &mut []),
+            Self::Marked { .. } => (&mut [], &mut []),
+        };
+        let sources = sources.iter_mut().filter_map(|source| match source {
+            Source::File(file) => Some(file),
+            _ => None,
+        });
+        files.iter_mut().chain(sources)
+    }
+
+    /// The sources of a write or a send.
+    pub fn payload_mut(&mut self) -> Option<&mut Vec<Source>> {
+        match self {
+            Self::Write { from: sources, .. } | Self::Send { carries: sources, .. } => Some(sources),
+            _ => None,
+        }
+    }
+
+    pub fn act(&self) -> Act {
+        match self {
+            Self::Read { .. } => Act::Read,
+            Self::List { .. } => Act::List,
+            Self::Write { .. } | Self::Stage { .. } => Act::Write,
+            Self::Delete { .. } | Self::Discard { .. } => Act::Delete,
+            Self::Send { .. } => Act::Send,
+            Self::Execute { .. } | Self::Marked { .. } => Act::Run,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The data that every other module shares. It imports none of them, and does no I/O.
 
+mod call;
 mod effect;
 mod finding;
 mod ids;
@@ -9,6 +10,7 @@ mod print;
 mod record;
 mod rule;
 
+pub use call::*;
 pub use effect::*;
 pub use finding::*;
 pub use ids::*;

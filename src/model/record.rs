@@ -1,9 +1,10 @@
 //! One event, as the log holds it. Its field names are format version 1, and agent-pd's where it has them.
 
+use chrono::{DateTime, Local, NaiveDateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Effect, Judgement, Outcome, Place, Print, Tag, is_default, named_enum};
+use super::{Facts, Judgement, Outcome, Output, Place, Print, Refusal, Subagent, is_default, named_enum};
 
 pub const FORMAT_VERSION: u32 = 1;
 
@@ -42,6 +43,32 @@ pub struct Record {
     pub prompt: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<Place>,
+    /// A keyed hash of the tool and its input, which tells the same call from another.
+    #[serde(skip_serializing_if = "is_default")]
+    pub digest: String,
+    /// On the first record of a call, and again if its input was changed before it ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Facts>,
+    /// On a subagent's first call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<Subagent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub judgement: Option<Judgement>,
+    /// On the record that ends a call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<Refusal>,
+    /// What entered the session: a call's output, or a prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output: Option<Output>,
+    /// The values first masked in this record's own text.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub masked: Vec<Print>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
     /// Written where it differs from the default.
     #[serde(skip_serializing_if = "is_default")]
     pub capture: Capture,
@@ -54,6 +81,97 @@ pub struct Record {
     /// Damage that the log found, and got past, before it appended this record.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repairs: Vec<Repair>,
+}
+
+impl Record {
+    /// `None` for an event that pd only records.
+    pub fn kind(&self) -> Option<Event> {
+        Event::named(&self.event)
+    }
+
+    pub fn time(&self) -> Option<DateTime<Utc>> {
+        let local = || self.ts.parse::<NaiveDateTime>().ok()?.and_local_timezone(Local).earliest();
+        DateTime::parse_from_rfc3339(&self.ts).map(|time| time.to_utc()).ok().or_else(|| Some(local()?.to_utc()))
+    }
+
+    /// The agent as people know it: its type, or `main`.
+    pub fn agent_name(&self) -> &str {
+        match (self.agent_id.as_str(), self.agent_type.as_str()) {
+            ("", _) => "main",
+            (_, "") => "subagent",
+            (_, name) => name,
+        }
+    }
+}
+
+named_enum! {
+    /// The events that pd registers for and gives a meaning.
+    Event {
+        PreToolUse = "PreToolUse",
+        PostToolUse = "PostToolUse",
+        PostToolUseFailure = "PostToolUseFailure",
+        PostToolBatch = "PostToolBatch",
+        PreSkillShellCommand = "PreSkillShellCommand",
+        PermissionDenied = "PermissionDenied",
+        UserPromptSubmit = "UserPromptSubmit",
+        Interrupt = "Interrupt",
+        SessionStart = "SessionStart",
+        SubagentStart = "SubagentStart",
+        SubagentStop = "SubagentStop",
+        ConfigChange = "ConfigChange",
+        Stop = "Stop",
+        SessionEnd = "SessionEnd",
+    }
+}
+
+/// A payload that could not be read whole.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub bytes: u64,
+}
+
+named_enum! {
+    FaultKind {
+        Empty = "empty",
+        NotJson = "not_json",
+        TooDeep = "too_deep",
+        TooLarge = "too_large",
+        WrongTypes = "wrong_types",
+    }
+}
+
+impl FaultKind {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Empty => "the payload is empty",
+            Self::NotJson => "the payload is not a JSON object",
+            Self::TooDeep => "the payload is nested more than 128 deep",
+            Self::TooLarge => "the payload is larger than 64 MiB",
+            Self::WrongTypes => "a field of the payload has the wrong type",
+        }
+    }
+}
+
+named_enum! {
+    /// Something that weakened the recorder, which a report must mention.
+    Notice {
+        StateLost = "state_lost",
+        MemoryFull = "memory_full",
+        RulesBroken = "rules_broken",
+        KeyUnreadable = "key_unreadable",
+    }
+}
+
+impl Notice {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::StateLost => "what pd remembered of the session was lost, and the log could not bring it all back",
+            Self::MemoryFull => "the session saw more sensitive values than pd remembers; later ones are not tracked",
+            Self::RulesBroken => "a rules file was broken, and the hook went on without it",
+            Self::KeyUnreadable => "PD_AUDIT_KEY_FILE could not be read, so records were chained without the key",
+        }
+    }
 }
 
 named_enum! {
@@ -76,22 +194,3 @@ pub enum Repair {
     HeadLost,
 }
 
-/// A subagent's definition, as far as it restricts tools.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct ToolLimits {
-    /// `None` inherits every tool.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tools: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub disallowed: Vec<String>,
-}
-
-named_enum! {
-    /// How a call matches the user's `permissions.allow` rules.
-    Allowed {
-        /// Only through a rule that names no command, such as a bare `Bash`.
-        Broadly = "broadly",
-        ByName = "by_name",
-    }
-}
