@@ -1,1 +1,22 @@
-//! log
+//! The audit log: its files, its hash chain, appending, reading and verifying. It knows no detector.
+
+mod canonical;
+mod chain;
+mod entry;
+mod folder;
+mod head;
+mod layout;
+mod lines;
+mod lock;
+mod reader;
+mod tail;
+mod verification;
+mod verify;
+mod writer;
+
+pub use chain::ChainKey;
+pub use folder::{Folder, Session, open_private};
+pub use reader::{Damage, Reader};
+pub use verification::{Note, Verification};
+pub use verify::{Options, verify};
+pub use writer::Writer;

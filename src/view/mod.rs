@@ -1,3 +1,4 @@
 //! Findings and sessions as people and programs read them. Nothing here decides anything.
 
 pub mod safe;
+pub mod verify;

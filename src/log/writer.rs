@@ -1,0 +1,156 @@
+//! Appending records under the session's lock, whatever state the last writer left the log in.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
+
+use super::chain::{ChainKey, Link};
+use super::entry::LEGACY_KEY;
+use super::folder::{Folder, HEAD, LOCK, PLAIN, if_found, naming, open_private, open_with};
+use super::head::HeadFile;
+use super::tail::Tail;
+use super::{canonical, layout, lock};
+use crate::model::{FORMAT_VERSION, Record, Repair, SessionId};
+
+pub struct Writer {
+    folder: Folder,
+    id: SessionId,
+    key: ChainKey,
+    end: End,
+    /// After a write that failed, `end` has to be found again.
+    torn: bool,
+    _lock: File,
+}
+
+/// The end of a log: where the next record goes, and what it has to mend or own up to.
+struct End {
+    /// `None` until there is a plain part, so that a writer that appends nothing leaves no empty session.
+    log: Option<File>,
+    head: HeadFile,
+    last: Link,
+    /// Whether `verify` demands a head for the records so far.
+    head_is_due: bool,
+    lacks_newline: bool,
+    repairs: Vec<Repair>,
+    legacy_sha256: Option<String>,
+}
+
+impl Writer {
+    /// Takes the session's lock, and holds it until the writer is dropped.
+    pub fn open(folder: &Folder, id: &SessionId, key: ChainKey) -> io::Result<Self> {
+        let path = folder.file(id, LOCK);
+        let file = match if_found(open_private(&path))? {
+            Some(file) => file,
+            None => folder.create().and_then(|()| open_private(&path))?,
+        };
+        let _lock = lock::exclusive(file).map_err(naming(&path))?;
+        Ok(Self {
+            end: End::find(folder, id)?,
+            folder: folder.clone(),
+            id: id.clone(),
+            key,
+            torn: false,
+            _lock,
+        })
+    }
+
+    /// The last record's seq, or 0.
+    pub fn seq(&self) -> u64 {
+        self.end.last.seq
+    }
+
+    /// The last record's chain, or nothing.
+    pub fn chain(&self) -> &str {
+        &self.end.last.chain
+    }
+
+    /// Sets the record's `v`, `seq`, `nonce`, `repairs` and `chain`, and adds it to the log in one write.
+    pub fn append(&mut self, record: &mut Record) -> io::Result<()> {
+        if self.torn {
+            self.end = End::find(&self.folder, &self.id)?;
+        }
+        let line = self.seal(record)?;
+        let (end, path) = (&mut self.end, self.folder.file(&self.id, PLAIN));
+        // Only the log's own write can fail an append. A head that cannot be written is for `verify` to find.
+        if !end.head.exists() && !end.head_is_due {
+            // Else a kill just after the first record would look like a deleted head.
+            let _ = end.head.write(&end.last);
+        }
+        let log = match &mut end.log {
+            Some(log) => log,
+            none => none.insert(open_with(OpenOptions::new().append(true).create(true), &path)?.0),
+        };
+        self.torn = true;
+        log.write_all(&line).map_err(naming(&path))?;
+        self.torn = false;
+        end.last = Link { seq: record.seq, chain: record.chain.clone() };
+        (end.lacks_newline, end.repairs, end.legacy_sha256) = (false, Vec::new(), None);
+        let _ = end.head.write(&end.last);
+        Ok(())
+    }
+
+    /// Makes `record` the next in the chain, and gives the bytes to append.
+    fn seal(&self, record: &mut Record) -> io::Result<Vec<u8>> {
+        let mut nonce = [0; 16];
+        getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
+        record.v = FORMAT_VERSION;
+        record.seq = self.seq().saturating_add(1);
+        record.nonce = hex::encode(nonce);
+        record.repairs.clone_from(&self.end.repairs);
+
+        let mut value = serde_json::to_value(&*record)?;
+        if let Some(sha256) = &self.end.legacy_sha256 {
+            value[LEGACY_KEY] = sha256.as_str().into();
+        }
+        let canonical = canonical::of_value(&value)?;
+        let chain = self.key.link(self.chain(), &[&canonical]);
+        record.chain = String::from_utf8_lossy(&chain).into_owned();
+
+        let mut line = Vec::with_capacity(canonical.len() + layout::ENDING_LEN + 1);
+        line.extend(self.end.lacks_newline.then_some(b'\n'));
+        layout::write(&mut line, &canonical, &chain);
+        Ok(line)
+    }
+}
+
+impl End {
+    fn find(folder: &Folder, id: &SessionId) -> io::Result<Self> {
+        let (head_file, head) = HeadFile::open(folder.file(id, HEAD));
+        let (log, len) =
+            if_found(open_with(OpenOptions::new().append(true), &folder.file(id, PLAIN)))?.unzip();
+        let len = len.unwrap_or(0);
+        let mut ending = vec![0; len.min(layout::ENDING_LEN as u64 + 1) as usize];
+        if let Some(log) = &log {
+            let offset = len - ending.len() as u64;
+            log.read_exact_at(&mut ending, offset)?;
+        }
+
+        let last_chain = ending.strip_suffix(b"\n").and_then(layout::split).map(|(_, chain)| chain);
+        let head = head.map(|head| head.link);
+        let ends_at_head = head.as_ref().is_some_and(|head| last_chain == Some(head.chain.as_bytes()));
+        let mut tail = if ends_at_head { Tail::default() } else { Tail::find(folder, id, len)? };
+
+        let mut repairs = Vec::new();
+        if tail.fragments.are_torn_writes() {
+            repairs.extend(tail.fragments.take().into_iter().map(|(_, fragment)| fragment));
+        }
+        if head.is_none() && tail.last.is_some() {
+            repairs.push(Repair::HeadLost);
+        }
+        let last = match (head, tail.last) {
+            // The writer was killed between the record and the head.
+            (Some(head), Some(last)) if last.seq > head.seq => last,
+            // Going on from the head keeps it in sight that a tail was cut off or rewritten.
+            (head, last) => head.or(last).unwrap_or_default(),
+        };
+        Ok(Self {
+            log,
+            head: head_file,
+            head_is_due: tail.ours,
+            lacks_newline: ending.last().is_some_and(|&byte| byte != b'\n'),
+            repairs,
+            legacy_sha256: tail.legacy.sha256().filter(|_| last.seq == 0),
+            last,
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! The result of verifying a log, as text and as JSON.
+
+use std::io::{self, Write};
+
+use owo_colors::OwoColorize;
+use serde_json::{Value, json};
+
+use super::safe;
+use crate::log::{Note, Verification};
+
+/// One fault often upsets the lines after it too, so a person is shown only the first few notes.
+const NOTES_SHOWN: usize = 5;
+
+/// A line for the session, and one under it for each problem and warning.
+pub fn text(out: &mut impl Write, result: &Verification) -> io::Result<()> {
+    let session = safe::line(result.session.as_str());
+    let plural = |count| if count == 1 { "" } else { "s" };
+    let mut counts = format!("{} record{} verified", result.verified, plural(result.verified));
+    if result.keyed {
+        counts += " with the key";
+    }
+    if result.legacy > 0 {
+        counts += &format!(", after {} unchained legacy line{}", result.legacy, plural(result.legacy));
+    }
+    if !result.is_intact() {
+        writeln!(out, "{} {session}: {}, {counts}", "✗".red(), "BROKEN".red().bold())?;
+    } else if result.verified == 0 {
+        writeln!(out, "{} {session}: nothing to verify", "!".yellow())?;
+    } else {
+        writeln!(out, "{} {session}: intact, {counts}", "✓".green())?;
+    }
+    for (notes, label) in [(&result.problems, ""), (&result.warnings, "warning: ")] {
+        let label = if label.is_empty() { String::new() } else { label.yellow().to_string() };
+        for note in notes.iter().take(NOTES_SHOWN) {
+            writeln!(out, "  {label}{}{}", place(note), safe::line(&note.message))?;
+        }
+        if notes.len() > NOTES_SHOWN {
+            writeln!(out, "  {label}and more: see --format json")?;
+        }
+    }
+    Ok(())
+}
+
+fn place(note: &Note) -> String {
+    match (note.position, note.seq) {
+        (Some(position), Some(seq)) => format!("{position}, seq {seq}: "),
+        (None, Some(seq)) => format!("from seq {seq}: "),
+        (_, None) => String::new(),
+    }
+}
+
+pub fn json(out: &mut impl Write, results: &[Verification]) -> io::Result<()> {
+    let intact = results.iter().all(Verification::is_intact);
+    let sessions: Vec<Value> = results.iter().map(session_json).collect();
+    writeln!(out, "{:#}", json!({"intact": intact, "sessions": sessions}))
+}
+
+fn session_json(result: &Verification) -> Value {
+    let note_json = |note: &Note| {
+        json!({
+            "kind": note.kind,
+            "line": note.position.map(|position| position.line),
+            "compacted": note.position.is_some_and(|position| position.compacted),
+            "seq": note.seq,
+            "missing": note.missing,
+            "message": note.message,
+        })
+    };
+    json!({
+        "session_id": result.session.as_str(),
+        "intact": result.is_intact(),
+        "verified": result.verified,
+        "legacy": result.legacy,
+        "keyed": result.keyed,
+        "problems": result.problems.iter().map(note_json).collect::<Vec<_>>(),
+        "warnings": result.warnings.iter().map(note_json).collect::<Vec<_>>(),
+    })
+}
