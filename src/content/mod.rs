@@ -1,5 +1,28 @@
 //! Finds secrets, personal data and internal markers in text; masks them; fingerprints them.
+//!
+//! Nothing here does I/O, compiles a pattern, or takes more than linear time.
 
+mod assigned;
+mod bytes;
+mod commands;
+mod email;
+mod encoded;
+mod keys;
+mod known;
+mod markers;
+mod mask;
 mod names;
+mod numbers;
+mod printer;
+mod providers;
+mod scan;
+mod value;
 
+pub use known::Known;
+pub use mask::Masker;
 pub use names::is_secret_name;
+pub use printer::Printer;
+pub use scan::{Hit, Scanner};
+
+#[cfg(test)]
+mod tests;

@@ -1,8 +1,24 @@
 //! Whether the name of a variable, field or option says that its value is a secret.
 
+use super::bytes::{contains, ends_with, listed, name_parts};
+
 /// Endings that make a word secret, also when glued on, as in `PGPASSWORD`.
-const SECRET_ENDINGS: &str = "password passwd passphrase secret token apikey accesskey secretkey privatekey authkey \
-    masterkey credential credentials authorization";
+const SECRET_ENDINGS: [&str; 14] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "accesskey",
+    "secretkey",
+    "privatekey",
+    "authkey",
+    "masterkey",
+    "credential",
+    "credentials",
+    "authorization",
+];
 /// Secret only after another word: `DB_PASS` and `MYSQL_PWD`, but not `PWD`.
 const SECRET_AFTER_A_WORD: &str = "key pass pwd pw pat auth creds";
 const SECRET_WORDS: &str = "sshpass dbpass requirepass masterauth bearer";
@@ -10,7 +26,7 @@ const SECRET_WORDS: &str = "sshpass dbpass requirepass masterauth bearer";
 const HARMLESS_BEFORE: &str = "public pub publishable site primary foreign sort partition cache idempotency lookup \
     object row map hash index group routing host gpg ssh page next continuation pagination cursor sync cancel \
     cancellation max min num eos bos pad unk first second last ask no use has is skip require allow enable disable \
-    with need needs render proxy websocket";
+    with need needs render socket websocket";
 /// Words at the end that say which secret it is, or how it is written.
 const QUALIFIERS: &str =
     "prod production dev staging test live local old new value base b hex raw str string";
@@ -21,56 +37,51 @@ const DESCRIPTIONS: &str = "file path dir url uri endpoint id ids name names typ
 
 /// True for `API_KEY`, `db_password` and `authToken`; false for `KEYBOARD`, `TOKEN_FILE` and `PUBLIC_KEY`.
 pub fn is_secret_name(name: &str) -> bool {
-    let mut words = words_from_the_end(name).skip_while(|word| listed(QUALIFIERS, word)).peekable();
+    names_a_secret(name.as_bytes())
+}
+
+pub(super) fn names_a_secret(name: &[u8]) -> bool {
+    if !has_a_stem(name) {
+        return false;
+    }
+    let mut words = name_parts(name).skip_while(|word| listed(QUALIFIERS, word)).peekable();
     let Some(last) = words.next() else { return false };
     if is_secret_word(last, words.peek().copied()) {
         return true;
     }
     // Environment variables also put the owner last: `API_KEY_STRIPE`. In code, `token_stream` is no secret.
-    if name.bytes().any(|byte| byte.is_ascii_lowercase()) || listed(DESCRIPTIONS, last) {
+    if name.iter().any(u8::is_ascii_lowercase) || listed(DESCRIPTIONS, last) {
         return false;
     }
     while let Some(word) = words.next() {
         let before = words.peek().copied();
-        if is_secret_word(word, before)
-            && (!listed(SECRET_AFTER_A_WORD, word) || listed("api", before.unwrap_or("")))
-        {
+        if is_secret_word(word, before) && (!listed(SECRET_AFTER_A_WORD, word) || before == Some(b"API")) {
             return true;
         }
     }
     false
 }
 
-fn is_secret_word(word: &str, before: Option<&str>) -> bool {
-    let ends_with =
-        |end: &str| word.len() >= end.len() && word[word.len() - end.len()..].eq_ignore_ascii_case(end);
-    let secret = SECRET_ENDINGS.split(' ').any(ends_with)
+/// Whether a secret name is that of a password, which a person chose and which need not look random.
+pub(super) fn names_a_password(name: &[u8]) -> bool {
+    contains(name, "pass") || contains(name, "pw")
+}
+
+/// Turns most names away before any list is read.
+fn has_a_stem(name: &[u8]) -> bool {
+    name.windows(3).any(|three| {
+        matches!(
+            &[three[0] | 0x20, three[1] | 0x20, three[2] | 0x20],
+            b"key" | b"pas" | b"sec" | b"tok" | b"aut" | b"cre" | b"pat" | b"bea" | [_, b'p', b'w']
+        )
+    })
+}
+
+fn is_secret_word(word: &[u8], before: Option<&[u8]>) -> bool {
+    let secret = SECRET_ENDINGS.iter().any(|ending| ends_with(word, ending))
         || listed(SECRET_WORDS, word)
         || (before.is_some() && listed(SECRET_AFTER_A_WORD, word));
     secret && !before.is_some_and(|before| listed(HARMLESS_BEFORE, before))
-}
-
-fn listed(list: &str, word: &str) -> bool {
-    list.split(' ').any(|entry| entry.eq_ignore_ascii_case(word))
-}
-
-/// The ASCII words of a snake, kebab or camel case name, last first, without their numbering.
-fn words_from_the_end(name: &str) -> impl Iterator<Item = &str> {
-    let bytes = name.as_bytes();
-    let mut end = bytes.len();
-    std::iter::from_fn(move || {
-        end = bytes[..end].iter().rposition(u8::is_ascii_alphabetic)? + 1;
-        let mut start = end - 1;
-        while start > 0
-            && bytes[start - 1].is_ascii_alphabetic()
-            && !(bytes[start].is_ascii_uppercase() && bytes[start - 1].is_ascii_lowercase())
-        {
-            start -= 1;
-        }
-        let word = &name[start..end];
-        end = start;
-        Some(word)
-    })
 }
 
 #[cfg(test)]

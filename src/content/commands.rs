@@ -1,0 +1,142 @@
+//! Secrets known by their position: after an option, in SQL, in a netrc or pgpass line.
+
+use std::ops::Range;
+
+use memchr::memmem;
+
+use super::bytes::{
+    BLANK, DIGIT, DOTTED, WORD, after, byte_at, byte_before, contains, line_before, listed, words,
+};
+use super::names::{names_a_password, names_a_secret};
+use super::scan::Hit;
+use super::value::{Bar, PUNCTUATION, SPACE, value_at};
+
+/// How far before an option its program is looked for.
+const REACH: usize = 240;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Takes {
+    /// `-pSECRET` only: after a space comes something else.
+    Attached,
+    Password,
+    UserAndPassword,
+}
+
+/// Options whose name does not say that they take a password, and the programs where they do.
+const OPTIONS: [(&str, Takes, &str); 9] = [
+    ("-p", Takes::Attached, "mysql mysqldump mysqladmin mysqlimport mariadb mariadb-dump 7z 7za unrar"),
+    ("-p", Takes::Password, "sshpass login mongo mongosh mongodump mongorestore"),
+    ("-P", Takes::Password, "zip unzip sqlcmd mosquitto_pub mosquitto_sub"),
+    ("-a", Takes::Password, "redis-cli valkey-cli"),
+    ("-w", Takes::Password, "ldapsearch ldapadd ldapmodify add-generic-password"),
+    ("-u", Takes::UserAndPassword, "curl"),
+    ("--user", Takes::UserAndPassword, "curl"),
+    ("--proxy-user", Takes::UserAndPassword, "curl"),
+    ("-a", Takes::UserAndPassword, "http https xh"),
+];
+
+pub fn find(text: &[u8], lowercase: &[u8], sensitive: bool, hits: &mut Vec<Hit>) {
+    let options = memmem::find_iter(text, b" -").filter_map(|space| option_value(text, space + 1));
+    let after_keyword = ["password ", "identified by "].into_iter().flat_map(|keyword| {
+        memmem::find_iter(lowercase, keyword)
+            .filter_map(|at| keyword_value(text, at..at + keyword.len(), sensitive))
+    });
+    hits.extend(options.chain(after_keyword).map(|range| Hit::secret("password", range)));
+    if sensitive {
+        let mut start = 0;
+        for line in text.split(|&byte| byte == b'\n') {
+            let end = start + line.trim_ascii_end().len();
+            hits.extend(pgpass_password(line).map(|length| Hit::secret("password", end - length..end)));
+            start += line.len() + 1;
+        }
+    }
+}
+
+fn option_value(text: &[u8], dash: usize) -> Option<Range<usize>> {
+    let name = &text[dash..WORD.end(text, dash)];
+    if name.starts_with(b"--") && byte_at(text, dash + name.len()) == b' ' && names_a_secret(name) {
+        let value = value_at(text, dash + name.len() + 1, &PUNCTUATION);
+        let bar = if names_a_password(name) { Bar::Any } else { Bar::Mixed };
+        let is_operand = !text[value.clone()].starts_with(b"-") && !contains(&text[value.clone()], ",src=");
+        return (is_operand && bar.is_met_by(&text[value.clone()])).then_some(value);
+    }
+    OPTIONS.iter().find_map(|&(option, takes, programs)| {
+        let is_long = option.len() > 2;
+        let matches = if is_long { name == option.as_bytes() } else { name.starts_with(option.as_bytes()) };
+        if !matches || !runs_one_of(text, dash, programs) {
+            return None;
+        }
+        let end = dash + option.len();
+        let spaced = byte_at(text, end) == b' ' || (is_long && byte_at(text, end) == b'=');
+        let mut value = value_at(text, end + usize::from(spaced), &PUNCTUATION);
+        if takes == Takes::UserAndPassword {
+            let colon = value.start + memchr::memchr(b':', &text[value.clone()])?;
+            // `-u KEY:` gives an API key as the user.
+            if colon + 1 == value.end && Bar::Random.is_met_by(&text[value.start..colon]) {
+                return Some(value.start..colon);
+            }
+            value = if colon + 1 == value.end {
+                value_at(text, colon + 1, &PUNCTUATION)
+            } else {
+                colon + 1..value.end
+            };
+        }
+        let password = &text[value.clone()];
+        (!(spaced && takes == Takes::Attached) && !password.starts_with(b"-") && Bar::Any.is_met_by(password))
+            .then_some(value)
+    })
+}
+
+/// Whether the command that `at` is in names one of these programs before it.
+fn runs_one_of(text: &[u8], at: usize, programs: &str) -> bool {
+    let mut start = at;
+    while start > 0 && at - start < REACH {
+        let ends_command = match text[start - 1] {
+            b'\n' => !text[..start].trim_ascii_end().ends_with(b"\\"),
+            byte => b";|&".contains(&byte) && SPACE.has(text[start]),
+        };
+        if ends_command {
+            break;
+        }
+        start -= 1;
+    }
+    // The nearest decides: in `sshpass -p x ssh -p 2222` and `--name mysql -p3306:3306` a port follows.
+    let mut nearest_first = text[start..at].split(|&byte| SPACE.has(byte)).rev();
+    let program = nearest_first.find_map(|word| {
+        let name = &word[DOTTED.start(word, word.len())..];
+        (listed(programs, name) || listed("ssh scp mkdir", name)).then_some(name)
+    });
+    let is_port_map = matches!(after(text, DIGIT.end(text, at + 2)), [b':', b'0'..=b'9', ..]);
+    program.is_some_and(|name| listed(programs, name)) && !is_port_map
+}
+
+/// The value after `password` in a netrc file or in SQL, or after `identified by`.
+fn keyword_value(text: &[u8], keyword: Range<usize>, sensitive: bool) -> Option<Range<usize>> {
+    if !SPACE.has(byte_before(text, keyword.start)) {
+        return None;
+    }
+    let start = BLANK.end(text, keyword.end);
+    let before = line_before(text, keyword.start, REACH);
+    let is_sql =
+        byte_at(text, start) == b'\'' && words(before, &WORD).any(|word| listed("create alter grant", word));
+    let mut earlier = text[keyword.start.saturating_sub(REACH)..keyword.start]
+        .split(|&byte| SPACE.has(byte))
+        .filter(|word| !word.is_empty())
+        .rev();
+    let is_netrc = match (earlier.nth(1), earlier.next(), earlier.next()) {
+        (Some(b"login"), _, Some(machine)) => machine.ends_with(b"machine") || sensitive,
+        (Some(b"login" | b"machine"), ..) => sensitive,
+        _ => sensitive && !before.iter().any(u8::is_ascii_alphabetic) && !before.contains(&b'#'),
+    };
+    let value =
+        (is_sql || is_netrc).then(|| value_at(text, start, if sensitive { &SPACE } else { &PUNCTUATION }))?;
+    Bar::Any.is_met_by(&text[value.clone()]).then_some(value)
+}
+
+/// The length of the password in `host:port:database:user:password`.
+fn pgpass_password(line: &[u8]) -> Option<usize> {
+    let mut fields = line.trim_ascii_end().splitn(5, |&byte| byte == b':');
+    let (port, password) = (fields.nth(1)?, fields.nth(2)?);
+    let is_port = port == b"*" || (port.len() >= 4 && DIGIT.all(port));
+    (is_port && !password.contains(&b' ') && Bar::Any.is_met_by(password)).then_some(password.len())
+}

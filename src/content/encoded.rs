@@ -1,0 +1,192 @@
+//! What a text says once its base64, hex and URL encoding is undone, and where each byte came from.
+
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
+use super::bytes::{BASE64, Class, HEX, after};
+use super::value::SPACE;
+
+/// An encoding inside an encoding is undone, but no deeper.
+const DEPTH: usize = 2;
+/// The narrowest wrapped line that is always followed.
+const MIN_LINE: usize = 16;
+
+static SPACED_HEX: Class = HEX.and(" :");
+
+/// The text itself, or one way of decoding parts of it.
+pub struct Form<'a> {
+    pub bytes: &'a [u8],
+    pub is_decoded: bool,
+    origin: &'a dyn Fn(Range<usize>) -> Range<usize>,
+}
+
+impl Form<'_> {
+    /// The stretch of the original text that holds these bytes.
+    pub fn place(&self, text: &str, range: Range<usize>) -> Range<usize> {
+        let Range { mut start, mut end } = (self.origin)(range);
+        while !text.is_char_boundary(start) {
+            start -= 1;
+        }
+        while !text.is_char_boundary(end) {
+            end += 1;
+        }
+        start..end
+    }
+}
+
+/// Visits the text and its decodings. Stretches too short to hold `shortest` bytes are left out.
+pub fn each_form(text: &[u8], shortest: usize, visit: &mut dyn FnMut(&Form)) {
+    descend(&Form { bytes: text, is_decoded: false, origin: &|range| range }, shortest, DEPTH, visit);
+}
+
+fn descend(form: &Form, shortest: usize, depth: usize, visit: &mut dyn FnMut(&Form)) {
+    visit(form);
+    if depth == 0 {
+        return;
+    }
+    let text = form.bytes;
+    let mut decoded = |bytes: &[u8], origin: &dyn Fn(Range<usize>) -> Range<usize>| {
+        if bytes.len() >= shortest {
+            let origin = |range| (form.origin)(origin(range));
+            descend(&Form { bytes, is_decoded: true, origin: &origin }, shortest, depth - 1, visit);
+        }
+    };
+
+    // An encoding may start anywhere in a run of its digits, so every alignment is tried.
+    let digits = base64_digits(text, shortest);
+    for skip in 0..4 {
+        let aligned = after(&digits.bytes, skip);
+        let bytes = STANDARD.decode(&aligned[..aligned.len() / 4 * 4]).unwrap_or_default();
+        decoded(&bytes, &|range| {
+            let range = digits.place(skip + range.start * 4 / 3..skip + (range.end * 4).div_ceil(3));
+            range.start
+                ..range.end + after(text, range.end).iter().take(2).take_while(|&&byte| byte == b'=').count()
+        });
+    }
+    let digits = hex_digits(text, shortest);
+    for skip in 0..2 {
+        let aligned = after(&digits.bytes, skip);
+        let bytes = hex::decode(&aligned[..aligned.len() / 2 * 2]).unwrap_or_default();
+        decoded(&bytes, &|range| digits.place(skip + range.start * 2..skip + range.end * 2));
+    }
+    // A plus is itself in a path and a space in a form.
+    for (sign, plus) in [(b'%', b'+'), (b'+', b' ')] {
+        let words = percent_decoded(text, sign, plus, shortest);
+        decoded(&words.bytes, &|range| {
+            words.origins[range.start]..words.origins[range.end.min(words.origins.len() - 1)]
+        });
+    }
+}
+
+/// Bytes taken from all over a text, each with its position there.
+#[derive(Default)]
+struct Gathered {
+    bytes: Vec<u8>,
+    origins: Vec<usize>,
+}
+
+impl Gathered {
+    fn push(&mut self, byte: u8, origin: usize) {
+        self.bytes.push(byte);
+        self.origins.push(origin);
+    }
+
+    /// Keeps one run from the next, with digits that decode to a zero byte at any alignment.
+    fn end_run(&mut self, zero: u8) {
+        if let Some(&last) = self.origins.last() {
+            (0..4).for_each(|_| self.push(zero, last));
+        }
+    }
+
+    fn place(&self, range: Range<usize>) -> Range<usize> {
+        self.origins[range.start]..self.origins[range.end - 1] + 1
+    }
+}
+
+fn base64_digits(text: &[u8], shortest: usize) -> Gathered {
+    let mut digits = Gathered::default();
+    let min = shortest * 4 / 3;
+    for run in wrapped_runs(text, &BASE64, min) {
+        // Lower-case words and paths are most of the runs in source code, and all but never base64.
+        if run.len() < min
+            || !text[run.clone()].iter().any(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+        {
+            continue;
+        }
+        for at in run.filter(|&at| {
+            BASE64.has(text[at]) && (at == 0 || text[at - 1] != b'\\' || !b"nr".contains(&text[at]))
+        }) {
+            let standard = match text[at] {
+                b'-' => b'+',
+                b'_' => b'/',
+                digit => digit,
+            };
+            digits.push(standard, at);
+        }
+        digits.end_run(b'A');
+    }
+    digits
+}
+
+fn hex_digits(text: &[u8], shortest: usize) -> Gathered {
+    let mut digits = Gathered::default();
+    for run in wrapped_runs(text, &SPACED_HEX, shortest * 2) {
+        let places = run.filter(|&at| HEX.has(text[at]));
+        if places.clone().count() >= shortest * 2 {
+            places.for_each(|at| digits.push(text[at], at));
+            digits.end_run(b'0');
+        }
+    }
+    digits
+}
+
+/// Runs of digits that may reach `min`, each with the lines that it is wrapped onto.
+fn wrapped_runs(text: &[u8], digits: &Class, min: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let mut line = digits.next_run(text, from, min.min(MIN_LINE))?;
+        let start = line.start;
+        while line.len() >= MIN_LINE {
+            let next = match after(text, line.end) {
+                [b'\r' | b'\n', ..] => SPACE.end(text, line.end),
+                [b'\\', b'r', b'\\', b'n', ..] => line.end + 4,
+                [b'\\', b'n', ..] => line.end + 2,
+                _ => break,
+            };
+            line = next..digits.end(text, next);
+        }
+        from = line.end;
+        Some(start..line.end)
+    })
+}
+
+/// The words that have `sign` in them, decoded, each followed by a line break.
+fn percent_decoded(text: &[u8], sign: u8, plus: u8, shortest: usize) -> Gathered {
+    let escape_at = |at: usize| {
+        let escape = text.get(at..at + 3).filter(|escape| escape[0] == b'%')?;
+        percent_encoding::percent_decode(escape).next().filter(|_| HEX.all(&escape[1..]))
+    };
+    let (mut words, mut end) = (Gathered::default(), 0);
+    for found in memchr::memchr_iter(sign, text) {
+        if found < end || (sign == b'%' && escape_at(found).is_none()) {
+            continue;
+        }
+        let mut at = text[..found].iter().rposition(|&byte| SPACE.has(byte)).map_or(0, |space| space + 1);
+        end = text[found..]
+            .iter()
+            .position(|&byte| SPACE.has(byte))
+            .map_or(text.len(), |length| found + length);
+        if end - at < shortest {
+            continue;
+        }
+        while at < end {
+            let escape = escape_at(at);
+            words.push(escape.unwrap_or(if text[at] == b'+' { plus } else { text[at] }), at);
+            at += if escape.is_some() { 3 } else { 1 };
+        }
+        words.push(b'\n', end);
+    }
+    words
+}

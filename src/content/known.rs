@@ -1,0 +1,200 @@
+//! The values that a session remembers, as fingerprints only, and the search for them.
+
+use std::ops::Range;
+
+use super::bytes::{ALNUM, byte_at, byte_before};
+use super::encoded::each_form;
+use super::printer::{HEAD_BYTES, Printer, head_of, slide};
+use super::value::MAX_VALUE;
+use crate::model::{Print, Tag};
+
+const CAPACITY: usize = 10_000;
+/// The share that values other than secrets may take.
+const CAPACITY_FOR_OTHERS: usize = 5_000;
+/// MAC, anchor, length, tag. The tag is last and never 0, so an entry filled up with zeros is void.
+const ENTRY: usize = 15;
+/// A shorter value is only found as a whole word, since it turns up inside others by chance.
+const MIN_EMBEDDED: usize = 8;
+const BUCKETS: usize = 2048;
+
+#[derive(Default)]
+pub struct Known {
+    prints: Vec<Print>,
+    others: usize,
+    shortest: Option<usize>,
+    /// A bit for each head that some print has.
+    heads: Vec<u64>,
+    /// One print for each head and length, so that values that start alike are tried once for each length.
+    by_head: Chains,
+    by_anchor: Chains,
+    /// How many bytes the file's last entry lacks.
+    torn: usize,
+    unsaved: Vec<u8>,
+}
+
+impl Known {
+    /// Loads the content of an append-only file. A torn entry is ignored.
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        let (entries, rest) = bytes.as_chunks::<ENTRY>();
+        let mut known = Self { torn: (ENTRY - rest.len()) % ENTRY, ..Self::default() };
+        known.prints.reserve(entries.len().min(CAPACITY));
+        for print in entries.iter().filter_map(decode).filter(is_findable).take(CAPACITY) {
+            known.index(print);
+        }
+        known
+    }
+
+    /// Remembers a value, unless it is too short or too long to be found again. False when there is no room.
+    pub fn insert(&mut self, print: Print) -> bool {
+        if !is_findable(&print) || self.like(print.anchor, print.len).any(|known| known == print) {
+            return true;
+        }
+        if self.prints.len() >= CAPACITY || (print.tag != Tag::Secret && self.others >= CAPACITY_FOR_OTHERS) {
+            return false;
+        }
+        self.index(print);
+        self.unsaved.extend(std::iter::repeat_n(0, std::mem::take(&mut self.torn)));
+        encode(print, &mut self.unsaved);
+        true
+    }
+
+    /// What to append to the file as it was loaded. If its last entry is torn, this first fills it up.
+    pub fn unsaved(&self) -> &[u8] {
+        &self.unsaved
+    }
+
+    /// The known values in a text, plain or encoded, in order of position.
+    pub fn find(&self, printer: &Printer, text: &str) -> Vec<(Print, Range<usize>)> {
+        let mut found = Vec::new();
+        if let Some(shortest) = self.shortest {
+            each_form(text.as_bytes(), shortest, &mut |form| {
+                self.find_plain(printer, form.bytes, |print, range| {
+                    found.push((print, form.place(text, range)))
+                });
+            });
+        }
+        found.sort_by_key(|(print, range)| (range.start, range.end, *print));
+        found.dedup();
+        found
+    }
+
+    pub(super) fn shortest(&self) -> Option<usize> {
+        self.shortest
+    }
+
+    pub(super) fn find_plain(
+        &self,
+        printer: &Printer,
+        text: &[u8],
+        mut found: impl FnMut(Print, Range<usize>),
+    ) {
+        if self.prints.is_empty() {
+            return;
+        }
+        // Text built to match anchors everywhere could cost a long MAC at each byte. Past this much
+        // hashing, a candidate counts as found: the search stays linear and misses nothing.
+        let mut budget = 64 * text.len() + 16 * MAX_VALUE;
+        let (mut window, mut covered) = (0, 0);
+        for (last, &byte) in text.iter().enumerate() {
+            window = slide(window, byte);
+            let head = printer.head(window);
+            if self.heads[usize::from(head / 64)] >> (head % 64) & 1 == 0 {
+                continue;
+            }
+            let Some(start) = (last + 1).checked_sub(HEAD_BYTES) else { continue };
+            for len in self.lengths(head) {
+                let end = start + usize::from(len);
+                let Some(value) = text.get(start..end).filter(|_| end > covered) else { continue };
+                if value.len() < MIN_EMBEDDED
+                    && (ALNUM.has(byte_before(text, start)) || ALNUM.has(byte_at(text, end)))
+                {
+                    continue;
+                }
+                let mut candidates = self.like(printer.anchor(head, value), len).peekable();
+                if candidates.peek().is_none() {
+                    continue;
+                }
+                budget = budget.saturating_sub(value.len());
+                let mac = (budget > 0).then(|| printer.digest(value));
+                if let Some(print) = candidates.filter(|print| mac.is_none_or(|mac| mac == print.mac)).min() {
+                    covered = end;
+                    found(print, start..end);
+                }
+            }
+        }
+    }
+
+    fn lengths(&self, head: u16) -> impl Iterator<Item = u16> {
+        let prints = self.by_head.get(head.into()).map(|index| self.prints[index]);
+        prints.filter(move |print| head_of(print.anchor) == head).map(|print| print.len)
+    }
+
+    fn like(&self, anchor: u32, len: u16) -> impl Iterator<Item = Print> {
+        let prints = self.by_anchor.get(bucket(anchor, len)).map(|index| self.prints[index]);
+        prints.filter(move |print| print.anchor == anchor && print.len == len)
+    }
+
+    fn index(&mut self, print: Print) {
+        let (index, head, len) = (self.prints.len(), head_of(print.anchor), usize::from(print.len));
+        if !self.lengths(head).any(|known| known == print.len) {
+            self.by_head.add(head.into(), index);
+        }
+        self.by_anchor.add(bucket(print.anchor, print.len), index);
+        self.heads.resize((1 << 16) / 64, 0);
+        self.heads[usize::from(head / 64)] |= 1 << (head % 64);
+        self.others += usize::from(print.tag != Tag::Secret);
+        self.shortest = Some(self.shortest.map_or(len, |shortest| shortest.min(len)));
+        self.prints.push(print);
+    }
+}
+
+fn bucket(anchor: u32, len: u16) -> u32 {
+    anchor ^ u32::from(len) << 8
+}
+
+fn is_findable(print: &Print) -> bool {
+    (HEAD_BYTES..=MAX_VALUE).contains(&usize::from(print.len))
+}
+
+fn encode(print: Print, out: &mut Vec<u8>) {
+    out.extend(print.mac.to_le_bytes());
+    out.extend(print.anchor.to_le_bytes());
+    out.extend(print.len.to_le_bytes());
+    out.push(print.tag as u8 + 1);
+}
+
+fn decode(entry: &[u8; ENTRY]) -> Option<Print> {
+    let (mac, rest) = entry.split_first_chunk()?;
+    let (anchor, rest) = rest.split_first_chunk()?;
+    let (len, tag) = rest.split_first_chunk()?;
+    Some(Print {
+        tag: *Tag::ALL.get(usize::from(tag[0]).checked_sub(1)?)?,
+        len: u16::from_le_bytes(*len),
+        anchor: u32::from_le_bytes(*anchor),
+        mac: u64::from_le_bytes(*mac),
+    })
+}
+
+/// A hash table of indexes, as linked lists in two arrays: it is built on every call of the hook, and a
+/// `HashMap` of lists would allocate for each value. Links count from 1, and 0 ends a list.
+#[derive(Default)]
+struct Chains {
+    first: Vec<u16>,
+    next: Vec<u16>,
+}
+
+impl Chains {
+    /// Indexes must be added in rising order.
+    fn add(&mut self, key: u32, index: usize) {
+        self.first.resize(BUCKETS, 0);
+        self.next.resize(index, 0);
+        self.next.push(std::mem::replace(&mut self.first[key as usize % BUCKETS], index as u16 + 1));
+    }
+
+    fn get(&self, key: u32) -> impl Iterator<Item = usize> {
+        let follow = |link: Option<&u16>| usize::from(*link?).checked_sub(1);
+        std::iter::successors(follow(self.first.get(key as usize % BUCKETS)), move |&index| {
+            follow(self.next.get(index))
+        })
+    }
+}

@@ -1,0 +1,130 @@
+//! Replaces secrets and personal data by their tag and a short fingerprint.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use super::bytes::{ALNUM, Class};
+use super::encoded::{Form, each_form};
+use super::known::Known;
+use super::printer::Printer;
+use super::scan::{Masks, Scanner};
+use crate::model::{Print, Tag};
+
+/// The shortest decoded text that is scanned for values not yet known.
+const MIN_DECODED: usize = 16;
+/// A mask makes new word boundaries, which can bring a neighbour to light.
+const MAX_PASSES: usize = 4;
+
+static PRINTABLE: Class = ALNUM.and(" \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~");
+
+/// Masks the texts of one event.
+pub struct Masker<'a> {
+    printer: &'a Printer,
+    known: &'a Known,
+    scanner: Scanner<'a>,
+    /// The values in this event's other texts.
+    siblings: Known,
+    learnt: BTreeSet<Print>,
+}
+
+/// A value in a text.
+struct Sighting {
+    print: Print,
+    range: Range<usize>,
+}
+
+impl<'a> Masker<'a> {
+    pub fn new(printer: &'a Printer, known: &'a Known, scanner: Scanner<'a>) -> Self {
+        Self { printer, known, scanner, siblings: Known::default(), learnt: BTreeSet::new() }
+    }
+
+    /// Notes the secrets and personal data in a text, so that they are masked in others, where context is lacking.
+    pub fn learn(&mut self, text: &str) {
+        let mut found = Vec::new();
+        each_form(text.as_bytes(), MIN_DECODED, &mut |form| self.scan(text, form, &mut found));
+        for Sighting { print, range } in found {
+            self.siblings.insert(print);
+            // `--password option` may be prose, and a common word must not be hunted for the rest of the session.
+            let is_short_word = range.len() < 9 && text[range].bytes().all(|byte| byte.is_ascii_alphabetic());
+            if self.scanner.sensitive || !is_short_word {
+                self.learnt.insert(print);
+            }
+        }
+    }
+
+    /// The distinct values that [`Self::learn`] found and that are worth remembering, secrets first.
+    pub fn learnt(&self) -> Vec<Print> {
+        self.learnt.iter().copied().collect()
+    }
+
+    /// The distinct values in a text, whether known, learnt or found now, secrets first.
+    pub fn prints(&self, text: &str) -> Vec<Print> {
+        let distinct: BTreeSet<_> = self.sightings(text).iter().map(|sighting| sighting.print).collect();
+        distinct.into_iter().collect()
+    }
+
+    /// The text with each value replaced by `[secret:1a2b3c4d]` or `[pii:1a2b3c4d]`.
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let mut text = Cow::Borrowed(text);
+        for _ in 0..MAX_PASSES {
+            let Some(masked) = self.mask_once(&text) else { break };
+            text = Cow::Owned(masked);
+        }
+        text
+    }
+
+    fn mask_once(&self, text: &str) -> Option<String> {
+        let mut sightings = self.sightings(text);
+        sightings.retain(|sighting| sighting.print.tag != Tag::Internal);
+        if sightings.is_empty() {
+            return None;
+        }
+        sightings.sort_by_key(|Sighting { print, range }| (range.start, Reverse(range.end), print.tag));
+        let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+        for Sighting { print, range } in sightings {
+            if range.end > done {
+                masked.push_str(&text[done..range.start.max(done)]);
+                masked.push_str(&Masks::write(print.tag, print.mac));
+                done = range.end;
+            }
+        }
+        Some(masked + &text[done..])
+    }
+
+    fn sightings(&self, text: &str) -> Vec<Sighting> {
+        let sets = [self.known, &self.siblings];
+        let shortest = sets.iter().filter_map(|set| set.shortest()).fold(MIN_DECODED, usize::min);
+        let mut found = Vec::new();
+        each_form(text.as_bytes(), shortest, &mut |form| {
+            for set in sets {
+                set.find_plain(self.printer, form.bytes, |print, range| {
+                    found.push(Sighting { print, range: form.place(text, range) });
+                });
+            }
+            self.scan(text, form, &mut found);
+        });
+        if !found.is_empty() {
+            let masks = Masks::of(text.as_bytes());
+            found.retain(|sighting| !masks.overlap(&sighting.range));
+        }
+        found
+    }
+
+    fn scan(&self, text: &str, form: &Form, found: &mut Vec<Sighting>) {
+        let mut scan = |scanner: Scanner, part: &str, offset: usize| {
+            for hit in scanner.scan(part).into_iter().filter(|hit| hit.tag != Tag::Internal) {
+                let range = form.place(text, offset + hit.range.start..offset + hit.range.end);
+                found.push(Sighting { print: self.printer.print(hit.tag, &part[hit.range]), range });
+            }
+        };
+        if !form.is_decoded {
+            return scan(self.scanner, text, 0);
+        }
+        for run in PRINTABLE.runs(form.bytes, MIN_DECODED) {
+            let part = String::from_utf8_lossy(&form.bytes[run.clone()]);
+            scan(Scanner { sensitive: false, ..self.scanner }, &part, run.start);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Runs every finder over a text and settles their overlaps.
+
+use std::ops::Range;
+
+use super::bytes::{HEX, after};
+use super::{assigned, commands, email, keys, markers, numbers, providers};
+use crate::model::Tag;
+
+/// Something sensitive in a text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hit {
+    pub tag: Tag,
+    /// What it is, such as `github_token` or `email`.
+    pub kind: &'static str,
+    /// The value alone, without its name or quotes.
+    pub range: Range<usize>,
+}
+
+impl Hit {
+    pub(super) fn secret(kind: &'static str, range: Range<usize>) -> Self {
+        Self { tag: Tag::Secret, kind, range }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Scanner<'a> {
+    /// The user's own labels for internal documents.
+    pub markers: &'a [String],
+    pub own_emails: &'a [String],
+    /// The text came from a sensitive file or a secret-looking variable, so less is needed to call a value secret.
+    pub sensitive: bool,
+}
+
+impl Scanner<'_> {
+    /// The hits in order of position. They do not overlap, and they start and end on character boundaries.
+    pub fn scan(&self, text: &str) -> Vec<Hit> {
+        let (text, mut hits) = (text.as_bytes(), Vec::new());
+        let lowercase = text.to_ascii_lowercase();
+        // Of two finders with the same range, the earlier names the kind.
+        keys::find_private_keys(text, &mut hits);
+        providers::find(text, &mut hits);
+        assigned::find(text, self.sensitive, &mut hits);
+        commands::find(text, &lowercase, self.sensitive, &mut hits);
+        keys::find_bare(text, self.sensitive, &mut hits);
+        email::find(text, self.own_emails, &mut hits);
+        numbers::find(text, &mut hits);
+        markers::find(text, &lowercase, self.markers, &mut hits);
+        settle(text, hits)
+    }
+}
+
+/// Joins hits that overlap, under the gravest tag, and drops those that are part of a mask.
+fn settle(text: &[u8], mut hits: Vec<Hit>) -> Vec<Hit> {
+    if hits.is_empty() {
+        return hits;
+    }
+    let masks = Masks::of(text);
+    hits.retain(|hit| !masks.overlap(&hit.range));
+    hits.sort_by_key(|hit| (hit.range.start, std::cmp::Reverse(hit.range.end)));
+    hits.dedup_by(|next, kept| {
+        let overlaps = next.range.start < kept.range.end;
+        if overlaps && next.tag < kept.tag {
+            std::mem::swap(next, kept);
+        } else if overlaps && next.tag == kept.tag {
+            kept.range.end = kept.range.end.max(next.range.end);
+        }
+        overlaps
+    });
+    hits
+}
+
+/// Where a text is masked already.
+pub(super) struct Masks(Vec<Range<usize>>);
+
+impl Masks {
+    pub fn write(tag: Tag, mac: u64) -> String {
+        format!("[{tag}:{:08x}]", mac >> 32)
+    }
+
+    pub fn of(text: &[u8]) -> Self {
+        let mask_at = |open: usize| {
+            let rest = after(text, open + 1);
+            let rest = Tag::ALL.iter().find_map(|tag| rest.strip_prefix(tag.name().as_bytes()))?;
+            let [b':', digits @ .., b']'] = rest.get(..10)? else { return None };
+            HEX.all(digits).then(|| open..text.len() - rest.len() + 10)
+        };
+        Self(memchr::memchr_iter(b'[', text).filter_map(mask_at).collect())
+    }
+
+    pub fn overlap(&self, range: &Range<usize>) -> bool {
+        let next = self.0.partition_point(|mask| mask.end <= range.start);
+        self.0.get(next).is_some_and(|mask| mask.start < range.end)
+    }
+}
