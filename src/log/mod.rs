@@ -10,6 +10,8 @@ mod lines;
 mod lock;
 mod reader;
 mod tail;
+#[cfg(test)]
+mod tests;
 mod verification;
 mod verify;
 mod writer;
