@@ -230,5 +230,10 @@ fn read_sink(rules: &mut Rules, node: &Node) -> Result<(), Fault> {
 }
 
 fn show_sink(Rules { sink, .. }: &Rules) -> Value {
-    json!({"type": sink.kind, "path": sink.path, "url": sink.url, "timeout": sink.timeout.as_secs_f64()})
+    let masked = |text: &str| {
+        let mut url = url::Url::parse(text).ok().filter(|url| url.password().is_some())?;
+        url.set_password(Some("***")).ok().map(|()| String::from(url))
+    };
+    let url = sink.url.as_deref().map(|url| masked(url).unwrap_or_else(|| url.into()));
+    json!({"type": sink.kind, "path": sink.path, "url": url, "timeout": sink.timeout.as_secs_f64()})
 }

@@ -27,7 +27,7 @@ pub struct Loaded {
 }
 
 /// The keys of a project's file that wait for the user's trust.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug)]
 pub struct Withheld {
     pub file: PathBuf,
     pub keys: Vec<&'static str>,

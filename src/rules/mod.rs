@@ -5,9 +5,13 @@ mod exception;
 mod file;
 mod keys;
 mod load;
+#[cfg(test)]
+mod manual;
 mod paths;
 mod patterns;
 mod protect;
+#[cfg(test)]
+mod tests;
 pub mod trust;
 mod wildcard;
 mod yaml;
