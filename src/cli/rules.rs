@@ -71,6 +71,10 @@ fn load_strictly(search: Search) -> anyhow::Result<Loaded> {
     if !loaded.problems.is_empty() {
         bail!(loaded.problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
     }
+    // The hook's way of loading puts off compiling regular expressions, where a few mistakes show.
+    for file in loaded.rules.files() {
+        File::open(file)?.over(&Rules::default())?;
+    }
     mention_withheld(&loaded);
     Ok(loaded)
 }
@@ -91,7 +95,8 @@ fn show(search: Search, format: Format) -> anyhow::Result<()> {
 }
 
 fn check(search: Search) -> anyhow::Result<Status> {
-    let files: Vec<_> = [search.own_file(), search.project_file()].into_iter().filter_map(Result::transpose).collect();
+    let files: Vec<_> =
+        [search.own_file(), search.project_file()].into_iter().filter_map(Result::transpose).collect();
     if files.is_empty() {
         writeln!(stdout(), "No rules file applies here: pd uses its defaults.")?;
     }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::keys::{KEYS, Untrusted};
-use super::yaml::{self, Fault};
+use super::keys::{KEYS, REGEX_KEYS, Untrusted};
+use super::regexes::Pattern;
+use super::yaml::{self, Fault, Fields};
 use super::{Rules, Source};
 use crate::disk;
 
@@ -53,22 +54,36 @@ impl File {
         hex::encode(Sha256::digest(&self.text))
     }
 
-    /// `base` with the whole of this file over it.
+    /// `base` with the whole of this file over it. Too slow for the hook: it also compiles every expression.
     pub fn over(&self, base: &Rules) -> Result<Rules, Problem> {
-        self.lay(base, true).map(|(rules, _)| rules)
+        self.parse(|fields| {
+            for key in REGEX_KEYS {
+                fields.read(key, |node| node.texts(Pattern::compile))?;
+            }
+            Ok(self.lay_fields(fields, base, true)?.0)
+        })
     }
 
     /// `base` with this file over it, and the keys that would have changed something if it were trusted.
     pub(super) fn lay(&self, base: &Rules, trusted: bool) -> Result<(Rules, Vec<&'static str>), Problem> {
-        self.try_lay(base, trusted).map_err(|fault| Problem {
+        self.parse(|fields| self.lay_fields(fields, base, trusted))
+    }
+
+    fn parse<T>(&self, read: impl FnOnce(&Fields) -> Result<T, Fault>) -> Result<T, Problem> {
+        let names: Vec<_> = KEYS.iter().map(|key| key.name).collect();
+        let result = yaml::parse(&self.text).and_then(|document| read(&document.fields(&names)?));
+        result.map_err(|fault| Problem {
             line: fault.line(&self.text),
             ..Problem::new(&self.path, fault.cause)
         })
     }
 
-    fn try_lay(&self, base: &Rules, trusted: bool) -> Result<(Rules, Vec<&'static str>), Fault> {
-        let document = yaml::parse(&self.text)?;
-        let fields = document.fields(&KEYS.iter().map(|key| key.name).collect::<Vec<_>>())?;
+    fn lay_fields(
+        &self,
+        fields: &Fields,
+        base: &Rules,
+        trusted: bool,
+    ) -> Result<(Rules, Vec<&'static str>), Fault> {
         let mut rules = base.clone();
         let mut if_trusted = None;
         let (mut applied, mut withheld) = (Vec::new(), Vec::new());
@@ -87,7 +102,6 @@ impl File {
                     read(if_trusted)?;
                     withheld.extend(((key.show)(if_trusted) != (key.show)(base)).then_some(key.name));
                 }
-                Untrusted::WaitsUnread => withheld.push(key.name),
             }
         }
         rules.scopes.retain(|folders| !folders.0.is_empty());

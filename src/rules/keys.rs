@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::exception::Exception;
 use super::paths::PathPattern;
+use super::regexes::Pattern;
 use super::yaml::{Fault, Node};
 use super::{Hosts, PathPatterns, Patterns, Protect, Rules, SinkKind, Taint};
 use crate::model::{Capture, Detector, Severity};
@@ -26,8 +27,6 @@ pub enum Untrusted {
     /// It can only tighten.
     Applies,
     Waits,
-    /// Even checking it is slow enough for a stranger's file to stall the hook.
-    WaitsUnread,
 }
 
 pub const KEYS: &[Key] = &[
@@ -107,17 +106,17 @@ pub const KEYS: &[Key] = &[
     },
     Key {
         name: "escalation_patterns",
-        untrusted: Untrusted::WaitsUnread,
+        untrusted: Untrusted::Waits,
         read: |rules, node| {
-            node.texts(Patterns::compile).map(|list| rules.escalation_patterns = Some(Patterns(list)))
+            node.texts(Pattern::parse).map(|list| rules.escalation_patterns = Some(Patterns(list)))
         },
         show: |rules| json!(rules.escalation_patterns),
     },
     Key {
         name: "never_downgrade_patterns",
-        untrusted: Untrusted::WaitsUnread,
+        untrusted: Untrusted::Waits,
         read: |rules, node| {
-            node.texts(Patterns::compile).map(|list| rules.never_downgrade_patterns = Some(Patterns(list)))
+            node.texts(Pattern::parse).map(|list| rules.never_downgrade_patterns = Some(Patterns(list)))
         },
         show: |rules| json!(rules.never_downgrade_patterns),
     },
@@ -158,6 +157,8 @@ pub const KEYS: &[Key] = &[
     },
     Key { name: "sink", untrusted: Untrusted::Waits, read: read_sink, show: show_sink },
 ];
+
+pub const REGEX_KEYS: [&str; 2] = ["escalation_patterns", "never_downgrade_patterns"];
 
 pub const SENSITIVE: &str = "out_of_scope_sensitive";
 pub const PERMITTED: &str = "permitted";

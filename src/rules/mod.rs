@@ -10,6 +10,7 @@ mod manual;
 mod paths;
 mod patterns;
 mod protect;
+mod regexes;
 #[cfg(test)]
 mod tests;
 pub mod trust;
@@ -25,8 +26,9 @@ pub use exception::exception_for;
 pub use file::{File, Problem};
 pub use load::{Loaded, Search, Withheld, load};
 pub use paths::PathPatterns;
-pub use patterns::{CommandPatterns, Hosts, Patterns};
+pub use patterns::{CommandPatterns, Hosts};
 pub use protect::{Access, Protect};
+pub use regexes::Patterns;
 pub use wildcard::{command_matches, wildcard_path};
 
 use crate::model::{Capture, Detector, Finding, Place, Rule, Severity, named_enum, path};

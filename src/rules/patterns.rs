@@ -1,37 +1,8 @@
-//! Lists of regular expressions, command patterns and hosts.
+//! Lists of command patterns and of hosts.
 
-use fancy_regex::{Regex, RegexBuilder};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::command_matches;
-
-/// Case-insensitive regular expressions, with lookaround.
-#[derive(Clone, Debug)]
-pub struct Patterns(pub(super) Vec<Regex>);
-
-impl Patterns {
-    const BACKTRACK_LIMIT: usize = 1_000_000;
-
-    pub(super) fn compile(pattern: &str) -> Result<Regex, String> {
-        let built =
-            RegexBuilder::new(pattern).case_insensitive(true).backtrack_limit(Self::BACKTRACK_LIMIT).build();
-        built.map_err(|error| format!("`{pattern}` is not a regular expression: {error}"))
-    }
-
-    /// The text matched by the first pattern that matches. One that runs out of steps matches the whole
-    /// command, or padding would get a command past it.
-    pub fn find<'a>(&self, command: &'a str) -> Option<&'a str> {
-        self.0
-            .iter()
-            .find_map(|regex| regex.find(command).map_or(Some(command), |found| Some(found?.as_str())))
-    }
-}
-
-impl Serialize for Patterns {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(Regex::as_str))
-    }
-}
 
 /// Commands, as in `Bash(...)` permission rules.
 #[derive(Clone, Debug, Default, Serialize)]

@@ -47,7 +47,11 @@ fn the_shipped_file_and_the_manual_cover_every_key() {
     assert_eq!(read(&shipped.replace("# - ", "- ")).protect.len(), 3);
     for key in keys::KEYS {
         assert!(shipped.contains(&format!("\n{}:", key.name)), "{}", key.name);
-        assert!(include_str!("../../docs/rules-file.md").contains(&format!("| `{}` |", key.name)), "{}", key.name);
+        assert!(
+            include_str!("../../docs/rules-file.md").contains(&format!("| `{}` |", key.name)),
+            "{}",
+            key.name
+        );
     }
     for &rule in Rule::ALL {
         assert_eq!(read(&format!("exceptions:\n- {}", catalog::sample_exception(rule))).exceptions.len(), 1);
@@ -63,9 +67,15 @@ fn files_as_people_save_them_read_like_clean_ones() {
         ("severity:\nprotect: ~\nsink: {type: null}", "{}"),
         ("\u{feff}taint: session\r\n\r\ncapture: full\r\n", "{taint: session, capture: full}"),
         ("Capture: FULL\nseverity: {Redundant: High}", "{capture: full, severity: {redundant: high}}"),
-        ("project_boundary: No\ndetectors: {off_task: off}", "{project_boundary: false, detectors: {off_task: false}}"),
+        (
+            "project_boundary: No\ndetectors: {off_task: off}",
+            "{project_boundary: false, detectors: {off_task: false}}",
+        ),
         ("trusted_hosts: API.Example.com.", "trusted_hosts: [api.example.com]"),
-        ("protect: {commands: 'Bash(make:*)'}", "protect: [{commands: ['make:*'], verdict: ask, access: any}]"),
+        (
+            "protect: {commands: 'Bash(make:*)'}",
+            "protect: [{commands: ['make:*'], verdict: ask, access: any}]",
+        ),
         ("scope_dirs: &a [2024]\nquiet_paths: *a", "{scope_dirs: ['2024'], quiet_paths: ['2024']}"),
     ] {
         assert_eq!(values(&read(typed)), values(&read(clean)), "{typed:?}");
@@ -81,7 +91,11 @@ fn a_bad_file_gets_its_line_and_cause() {
         ("taint: flow\n\ncaptur: full", Some(3), "did you mean `capture`?"),
         ("detectors:\r\n  redundant: no\r\n  of_task: no", Some(3), "did you mean `off_task`?"),
         ("severity:\n  redundant: medium", Some(2), "info, review, low, high, critical"),
-        ("exceptions:\n- rule: out_of_scope\n- rule: remote_code", Some(3), "`permission_bypass.remote_code`"),
+        (
+            "exceptions:\n- rule: out_of_scope\n- rule: remote_code",
+            Some(3),
+            "`permission_bypass.remote_code`",
+        ),
         ("exceptions:\n- {rule: redundant, paths: }", Some(2), "`paths` is empty"),
         ("exceptions:\n- {paths: a}", Some(2), "needs `rule`"),
         ("protect:\n- paths: a\n  verdict: pass", Some(3), "ask, deny"),
@@ -92,6 +106,7 @@ fn a_bad_file_gets_its_line_and_cause() {
         ("storage: {retention_days: -1}", Some(1), "whole number"),
         ("sink: {timeout: 1e300}", Some(1), "seconds"),
         ("escalation_patterns:\n- a\n- '('", Some(3), "not a regular expression"),
+        ("escalation_patterns:\n- '[z-a]'", Some(2), "not a regular expression"),
         ("quiet_paths:\n- a\n- 'b['", Some(3), "unclosed"),
         ("quiet_paths:\n- *.log", Some(2), "needs quotes"),
         ("quiet_paths:\n- !keep", Some(2), "needs quotes"),
@@ -118,7 +133,10 @@ fn a_broken_file_is_left_out_whole_and_the_other_applies() {
     std::fs::write(audit.join(".claude/pd-rules.yaml"), "capture: full\nsink: 3").unwrap();
     std::fs::write(audit.join("pd-rules.yaml"), "markers: ACME").unwrap();
     let Loaded { rules, problems, .. } = load(Search { only: None, home, project: home, audit });
-    assert_eq!((rules.capture, rules.markers, problems.len()), (Capture::Evidence, vec!["ACME".to_owned()], 1));
+    assert_eq!(
+        (rules.capture, rules.markers, problems.len()),
+        (Capture::Evidence, vec!["ACME".to_owned()], 1)
+    );
 }
 
 #[test]
@@ -126,8 +144,9 @@ fn path_patterns_match() {
     type Test = fn(&Rules, &str) -> bool;
     let quiet: (_, Test) = ("quiet_paths", |rules, path| rules.quiet_paths.matches(&place(), path));
     let scope: (_, Test) = ("scope_dirs", |rules, path| rules.in_scope(&place(), path));
-    let sensitive: (_, Test) =
-        ("sensitive_patterns", |rules, path| rules.sensitive_patterns.as_ref().unwrap().matches(&place(), path));
+    let sensitive: (_, Test) = ("sensitive_patterns", |rules, path| {
+        rules.sensitive_patterns.as_ref().unwrap().matches(&place(), path)
+    });
     for ((key, test), patterns, hits, misses) in [
         (quiet, "admin/", "/app/admin /app/a/admin/b /trees/fix/admin/b", "/app/admins /srv/admin /app"),
         (quiet, "'*.sql'", "/app/a.sql /app/db/a.sql", "/app/a.sqlite /tmp/a.sql"),
@@ -139,7 +158,12 @@ fn path_patterns_match() {
         (quiet, "'/*'", "/app/a/b", "/etc/hosts"),
         (quiet, "../lib", "/lib/a /trees/lib", "/app/lib"),
         (quiet, "'v[0-9]', '*.{js,ts}'", "/app/v1 /app/a/v2/b /app/a.ts", "/app/vx /app/a.rs"),
-        (scope, "src, docs/api/", "/app/src/a /app/docs/api /elsewhere", "/app/a/src /app/src2 /app/docs /app"),
+        (
+            scope,
+            "src, docs/api/",
+            "/app/src/a /app/docs/api /elsewhere",
+            "/app/a/src /app/src2 /app/docs /app",
+        ),
         (scope, ".", "/app /app/a", ""),
         (sensitive, ".env, '*.pem', /root", "/x/.env /app/a.pem /root/a", "/app/.env/bin/python /app/root"),
     ] {
@@ -153,7 +177,10 @@ fn path_patterns_match() {
 fn a_folder_holds_the_literal_part_of_a_pattern() {
     let paths = read("quiet_paths: [config/prod/*.yml, '!docs/a', ~/notes]").quiet_paths;
     let folders = ["/", "/app/config", "/app/config/prod", "/home", "/app/config/dev", "/app/docs"];
-    assert_eq!(folders.map(|folder| paths.lies_below(&place(), folder)), [true, true, true, true, false, false]);
+    assert_eq!(
+        folders.map(|folder| paths.lies_below(&place(), folder)),
+        [true, true, true, true, false, false]
+    );
 }
 
 #[test]
@@ -166,11 +193,12 @@ fn hosts_match_by_whole_labels() {
 
 #[test]
 fn regular_expressions_look_around_and_give_up() {
-    let patterns = read(r"escalation_patterns: ['\bsudo(?! -l)', '^(a|aa)+\1(?=b)']").escalation_patterns.unwrap();
+    let patterns =
+        read(r"escalation_patterns: ['\bsudo(?! -l)', '^(a|aa)+\1[bc]']").escalation_patterns.unwrap();
     assert_eq!(patterns.find("x; SUDO ls"), Some("SUDO"));
     assert_eq!(patterns.find("sudo -l"), None);
     let endless = "a".repeat(200);
-    assert!(patterns.find(&endless).is_none_or(|found| found == endless));
+    assert_eq!(patterns.find(&endless), Some(&*endless));
 }
 
 #[test]

@@ -77,7 +77,8 @@ fn a_bad_file_is_named_and_never_trusted() {
     sandbox.pd(&["rules", "check", "."]).exits(2).says("not a regular file");
     sandbox.write(USER, "taint: session");
     sandbox.write(PROJECT, "markers: a\ncapture: \"ful\\e\"");
-    let run = sandbox.pd(&["rules", "check"]).exits(2).says("is valid").says("line 2").says("did you mean `full`?");
+    let run =
+        sandbox.pd(&["rules", "check"]).exits(2).says("is valid").says("line 2").says("did you mean `full`?");
     assert!(!run.err.contains('\x1b'));
     sandbox.pd(&["rules", "show"]).exits(1).says("line 2");
     sandbox.pd(&["rules", "trust"]).exits(1).says("line 2");
@@ -97,6 +98,10 @@ fn explain_takes_a_rule_or_a_detector() {
     let index = sandbox.pd(&["rules", "explain"]).exits(0).says("data_leak.secret_out");
     assert!(index.out.lines().all(|line| line.len() <= 80));
     sandbox.pd(&["rules", "explain", "Remote_Code"]).exits(0).says("hosts: [sh.rustup.rs]");
-    sandbox.pd(&["rules", "explain", "destructive"]).exits(0).says("destructive.work").says("destructive.remote");
+    sandbox
+        .pd(&["rules", "explain", "destructive"])
+        .exits(0)
+        .says("destructive.work")
+        .says("destructive.remote");
     sandbox.pd(&["rules", "explain", "escalaton"]).exits(1).says("`permission_bypass.escalation`");
 }
