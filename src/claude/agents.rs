@@ -62,7 +62,7 @@ fn find(folder: &Path, name: &str) -> Option<ToolLimits> {
     by_file_name
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+pub(super) fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 

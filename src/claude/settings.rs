@@ -23,6 +23,13 @@ pub fn config_dir(home: &str) -> String {
     }
 }
 
+/// The project of a command that the user typed: the repository around the current folder, else that folder.
+pub fn current_project() -> String {
+    let (cwd, home) = (disk::absolute(Path::new(".")), disk::home());
+    let has_settings = cwd != home && Path::new(&cwd).join(".claude").is_dir();
+    disk::git_root(&cwd).filter(|root| !has_settings && *root != home).unwrap_or(&cwd).to_owned()
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Managed,

@@ -1,0 +1,317 @@
+//! The ways in which pd can be installed and still see nothing, and a check for each.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+
+use super::agents::children;
+use super::install::{self, EVENTS, Hook, Registration};
+use super::settings::Scope;
+use super::settings_file::SettingsFile;
+use crate::model::path;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const REINSTALL: &str = "Run `pd install-hook`.";
+
+pub enum Health {
+    Good,
+    /// Worth knowing, but pd is watching.
+    Note,
+    Fault {
+        fix: String,
+    },
+}
+
+pub struct Check {
+    pub topic: &'static str,
+    pub health: Health,
+    pub text: String,
+}
+
+impl Check {
+    pub fn good(topic: &'static str, text: impl Into<String>) -> Self {
+        Self { topic, health: Health::Good, text: text.into() }
+    }
+
+    pub fn note(topic: &'static str, text: impl Into<String>) -> Self {
+        Self { topic, health: Health::Note, text: text.into() }
+    }
+
+    pub fn fault(topic: &'static str, text: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { topic, health: Health::Fault { fix: fix.into() }, text: text.into() }
+    }
+}
+
+/// The settings that apply in a project.
+pub struct Setup {
+    project: String,
+    /// The strongest first. A file named on the command line has no scope.
+    files: Vec<(Option<Scope>, SettingsFile)>,
+    unreadable: Vec<anyhow::Error>,
+    /// With the index of the file that holds each.
+    registered: Vec<(usize, Registration)>,
+}
+
+impl Setup {
+    pub fn read(config_dir: &str, project: &str, named: Option<&str>) -> Self {
+        let mut paths: Vec<_> = Scope::ALL.map(|scope| (Some(scope), scope.file(config_dir, project))).into();
+        // In the home folder the project's file is the user's.
+        let user = Scope::User.file(config_dir, project);
+        paths.retain(|(scope, path)| *scope != Some(Scope::Project) || *path != user);
+        if let Some(named) = named.filter(|named| paths.iter().all(|(_, path)| path != named)) {
+            paths.insert(1, (None, named.into()));
+        }
+        let mut setup =
+            Self { project: project.into(), files: vec![], unreadable: vec![], registered: vec![] };
+        for (scope, path) in paths {
+            match SettingsFile::open(Path::new(&path)) {
+                Ok(file) => {
+                    let index = setup.files.len();
+                    setup
+                        .registered
+                        .extend(install::registrations(&file).into_iter().map(|found| (index, found)));
+                    setup.files.push((scope, file));
+                }
+                Err(error) => setup.unreadable.push(error),
+            }
+        }
+        setup
+    }
+
+    /// The registration that the checks are about, with its scope and file.
+    fn main(&self) -> Option<(Option<Scope>, &SettingsFile, &Hook)> {
+        let (index, found) = self.registered.iter().find(|(_, found)| !found.hook.is_agent_pd())?;
+        let (scope, file) = &self.files[*index];
+        Some((*scope, file, &found.hook))
+    }
+
+    pub fn hook(&self) -> Option<&Hook> {
+        self.main().map(|(_, _, hook)| hook)
+    }
+
+    /// pd's variables among those that the settings give to hooks.
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        let tables =
+            self.files.iter().rev().filter_map(|(_, file)| file.get::<BTreeMap<_, serde_json::Value>>("env"));
+        let variables =
+            tables.flatten().filter_map(|(name, value): (String, _)| Some((name, value.as_str()?.into())));
+        variables.filter(|(name, _)| name.starts_with("PD_")).collect()
+    }
+
+    pub fn check_settings(&self) -> Vec<Check> {
+        let fix = "Correct the file: Claude Code ignores all of it, hooks included.";
+        let broken = self.unreadable.iter().map(|error| Check::fault("Settings", format!("{error:#}"), fix));
+        let mut checks: Vec<Check> = broken.collect();
+        let managed = self.main().is_some_and(|(scope, ..)| scope == Some(Scope::Managed));
+        for switch in ["disableAllHooks", "allowManagedHooksOnly"] {
+            let setting = self.files.iter().find_map(|(scope, file)| Some((*scope, file, file.get(switch)?)));
+            let Some((scope, file, true)) = setting else { continue };
+            let by_administrator = scope == Some(Scope::Managed);
+            let silences = match switch {
+                "disableAllHooks" => by_administrator || !managed,
+                _ => by_administrator && !managed,
+            };
+            if silences {
+                let text = format!("{switch} is true in {}, so the hook does not run", file.path.display());
+                let fix = if by_administrator {
+                    "Ask your administrator to add pd there."
+                } else {
+                    "Remove that line."
+                };
+                checks.push(Check::fault("Settings", text, fix));
+            }
+        }
+        if checks.is_empty() {
+            checks.push(Check::good("Settings", "readable, and hooks are on"));
+        }
+        checks
+    }
+
+    pub fn check_registration(&self) -> Vec<Check> {
+        let Some((_, file, hook)) = self.main() else {
+            let text = match self.registered.as_slice() {
+                [] => "not registered in any settings file that applies here",
+                _ => "only the Python agent-pd's hook is registered",
+            };
+            return vec![Check::fault("Hook", text, REINSTALL)];
+        };
+        let ours = || self.registered.iter().filter(|(_, found)| !found.hook.is_agent_pd());
+        let mut missing = EVENTS.to_vec();
+        missing.retain(|event| !ours().any(|(_, found)| found.events.iter().any(|name| name == event)));
+        let mut checks = vec![if missing.is_empty() {
+            let mode = if hook.has("--enforce") { "enforcing" } else { "recording" };
+            Check::good("Hook", format!("{mode}, registered in {}", file.path.display()))
+        } else {
+            Check::fault("Hook", format!("not registered for {}", missing.join(", ")), REINSTALL)
+        }];
+        let overlaps = |found: &Registration| {
+            found.events.iter().any(|event| {
+                self.registered.iter().any(|(_, other)| other.hook == *hook && other.events.contains(event))
+            })
+        };
+        for (index, other) in
+            self.registered.iter().filter(|(_, other)| other.hook != *hook && overlaps(other))
+        {
+            let place = self.files[*index].1.path.display();
+            checks.push(Check::note(
+                "Hook",
+                format!("{place} also runs `{}`, so events are recorded twice", other.hook),
+            ));
+        }
+        checks
+    }
+
+    /// Feeds an event to the registered command, with a temp folder for its log.
+    pub fn check_command(&self) -> Option<Check> {
+        let (scope, _, hook) = self.main()?;
+        let program = &hook.program;
+        // These files come with a repository, and a check-up must not run a stranger's program.
+        if matches!(scope, Some(Scope::Project | Scope::Local)) && !hook.is_this_binary() {
+            return Some(if program.starts_with('/') && !Path::new(program).exists() {
+                Check::fault(
+                    "Command",
+                    format!("{program} has been moved or removed"),
+                    "Run `pd install-hook --project`.",
+                )
+            } else {
+                Check::note(
+                    "Command",
+                    format!("not tried: the project registers {program}, which is not this binary"),
+                )
+            });
+        }
+        let attempt = || -> io::Result<_> {
+            let folder = tempfile::tempdir()?;
+            let mut command = Command::new(program);
+            command.args(&hook.args).arg("--audit-dir").arg(folder.path());
+            command.envs(self.variables()).env("CLAUDE_PROJECT_DIR", &self.project);
+            let event = serde_json::json!({"session_id": "doctor", "hook_event_name": "PostToolUse",
+                "cwd": self.project, "tool_name": "Bash", "tool_input": {"command": "true"}});
+            let (status, output) = run(&mut command, &event.to_string())?;
+            Ok((status, output, folder.path().join("doctor.jsonl").exists()))
+        };
+        let text = match attempt() {
+            Ok((status, _, true)) if status.success() => {
+                let other = if hook.is_this_binary() { "" } else { " (it is not this binary)" };
+                return Some(Check::good("Command", format!("{program} recorded a test event{other}")));
+            }
+            Ok((status, output, _)) => {
+                format!(
+                    "{program} did not record a test event ({status}) {}",
+                    output.lines().next().unwrap_or("")
+                )
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                format!("{program} has been moved or removed")
+            }
+            Err(error) => format!("cannot run {program}: {error}"),
+        };
+        Some(Check::fault("Command", text, REINSTALL))
+    }
+
+    /// Asks the client, since one wrongly typed setting makes it drop every hook in that file without a word.
+    pub fn check_client(&self) -> Vec<Check> {
+        let mut command = Command::new("claude");
+        for (_, file) in self.files.iter().filter(|(scope, file)| scope.is_none() && file.path.exists()) {
+            command.arg("--settings").arg(&file.path);
+        }
+        // The variable spares it a connection test and a look for updates.
+        command.arg("doctor").current_dir(&self.project).env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
+        let skipped = |why: String| vec![Check::note("Client", format!("settings not validated: {why}"))];
+        let output = match run(&mut command, "") {
+            Ok((status, output)) if status.success() || output.contains("Invalid settings") => output,
+            Ok((status, _)) => return skipped(format!("`claude doctor` failed ({status})")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return skipped("`claude` is not on PATH".into());
+            }
+            Err(error) => return skipped(format!("`claude doctor`: {error}")),
+        };
+        let output = anstream::adapter::strip_str(&output).to_string();
+        let section =
+            output.lines().map(str::trim).skip_while(|line| !line.starts_with("Invalid settings")).skip(1);
+        let complaints =
+            section.take_while(|line| !line.is_empty()).filter_map(|line| line.strip_prefix("- "));
+        let checks: Vec<Check> = complaints
+            .map(|line| match line.split(". Valid ").next().unwrap_or(line) {
+                // An older client skips the events that it does not know, and keeps the others.
+                text if text.contains("Unknown hook event") => Check::note("Client", text),
+                text => Check::fault(
+                    "Client",
+                    text,
+                    "Correct it: one invalid setting can drop every hook in its file.",
+                ),
+            })
+            .collect();
+        if checks.is_empty() {
+            vec![Check::good("Client", "`claude doctor` accepts the settings")]
+        } else {
+            checks
+        }
+    }
+
+    /// Looks for sessions that began after the hook was registered and left no log.
+    pub fn check_sessions(&self, projects_dir: &Path, has_log: impl Fn(&str) -> bool) -> Option<Check> {
+        let (scope, file, _) = self.main()?;
+        let since = file.path.metadata().and_then(|file| file.modified()).ok()?;
+        let projects = match scope {
+            Some(Scope::User | Scope::Managed) => children(projects_dir).collect(),
+            _ => vec![projects_dir.join(self.project.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))],
+        };
+        let mut sessions: Vec<(SystemTime, String)> = Vec::new();
+        for transcript in projects.iter().flat_map(|project| children(project)) {
+            let name = transcript.to_string_lossy();
+            let id = path::name(&name).strip_suffix(".jsonl").filter(|id| !id.starts_with("agent-"));
+            sessions.extend(began(&transcript).filter(|&time| time >= since).zip(id.map(str::to_owned)));
+        }
+        let total = sessions.len();
+        sessions.retain(|(_, id)| !has_log(id));
+        Some(match sessions.iter().max() {
+            None if total == 0 => Check::good("Sessions", "none since the settings last changed"),
+            None => Check::good("Sessions", format!("{total} since the settings last changed, all recorded")),
+            Some((_, latest)) => Check::fault(
+                "Sessions",
+                format!(
+                    "no log for {} of {total} since the settings last changed; the latest is {latest}",
+                    sessions.len()
+                ),
+                format!(
+                    "Hooks are off under --bare, --safe-mode and a project's disableAllHooks. \
+                     Once you know the cause, `touch {}` starts the count afresh.",
+                    file.path.display()
+                ),
+            ),
+        })
+    }
+}
+
+fn began(transcript: &Path) -> Option<SystemTime> {
+    let file = transcript.metadata().ok()?;
+    file.created().into_iter().chain(file.modified()).min()
+}
+
+/// Runs a program to its end, or until patience runs out. Files stand in for pipes, on which either side could block.
+fn run(command: &mut Command, input: &str) -> io::Result<(ExitStatus, String)> {
+    let (mut stdin, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    stdin.write_all(input.as_bytes())?;
+    stdin.rewind()?;
+    let mut child =
+        command.stdin(stdin).stdout(output.try_clone()?).stderr(Stdio::from(output.try_clone()?)).spawn()?;
+    let start = Instant::now();
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if start.elapsed() > PATIENCE {
+            child.kill()?;
+            child.wait()?;
+            return Err(io::Error::other(format!("no answer in {} s", PATIENCE.as_secs())));
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    };
+    let mut bytes = Vec::new();
+    output.rewind()?;
+    output.take(64 << 10).read_to_end(&mut bytes)?;
+    Ok((status, String::from_utf8_lossy(&bytes).into_owned()))
+}
