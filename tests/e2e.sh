@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Runs the tests that need a real component, which `cargo test` ignores. Arguments go to the test binary:
+#
+#   tests/e2e.sh real_client
+#
+# Each component is a function that installs it into its own folder under target/e2e and exports the variable
+# that its tests read. A variable that is already set is left alone, so a component of your own can stand in.
+# To add one, write its function and name it in COMPONENTS; a server adds its process id to `servers`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+COMPONENTS=(claude_code agent_pd)
+CLAUDE_CODE_VERSION=2.1.358
+AGENT_PD_VERSION=0.2.0
+
+cache=$PWD/target/e2e
+servers=()
+trap 'if ((${#servers[@]})); then kill "${servers[@]}"; fi' EXIT
+
+# once FOLDER INSTALLER: calls `INSTALLER FOLDER` on an empty folder, unless it has finished there before.
+once() {
+    [[ -e $1/.installed ]] && return
+    echo "installing ${1##*/}" >&2
+    rm -rf "$1"
+    mkdir -p "$1"
+    "$2" "$1"
+    touch "$1/.installed"
+}
+
+install_claude_code() {
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error \
+        "@anthropic-ai/claude-code@$CLAUDE_CODE_VERSION"
+    # This puts the native binary in place. Some versions of npm would skip it, so none is left to run it.
+    (cd "$1/node_modules/@anthropic-ai/claude-code" && node install.cjs)
+}
+
+claude_code() {
+    local folder=$cache/claude-code-$CLAUDE_CODE_VERSION
+    [[ ${PD_TEST_CLAUDE-} ]] || once "$folder" install_claude_code
+    export PD_TEST_CLAUDE=${PD_TEST_CLAUDE:-$folder/node_modules/.bin/claude}
+}
+
+install_agent_pd() {
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "agent-pd==$AGENT_PD_VERSION"
+}
+
+agent_pd() {
+    local folder=$cache/agent-pd-$AGENT_PD_VERSION
+    [[ ${PD_TEST_AGENT_PD-} ]] || once "$folder" install_agent_pd
+    export PD_TEST_AGENT_PD=${PD_TEST_AGENT_PD:-$folder/bin/pd}
+}
+
+for component in "${COMPONENTS[@]}"; do
+    "$component"
+done
+cargo test --locked --test cli -- --ignored "$@"
