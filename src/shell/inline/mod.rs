@@ -1,5 +1,16 @@
 //! File, network and subprocess calls with literal arguments in inline Python, Node, Ruby and Perl.
 
+mod calls;
+mod scanner;
+mod table;
+#[cfg(test)]
+mod tests;
+mod token;
+mod value;
+
+/// Brackets and interpolations nested deeper than this are read as if they were not nested.
+const MAX_DEPTH: usize = 48;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Language {
     Python,
@@ -49,6 +60,7 @@ pub enum Action {
     SocketShell,
 }
 
-pub fn scan(_language: Language, _code: &str) -> Vec<Action> {
-    Vec::new()
+/// What `code` would do, in the order written. Control flow is ignored, since any branch may run.
+pub fn scan(language: Language, code: &str) -> Vec<Action> {
+    scanner::Scanner::scan(language, code.trim_start_matches('\u{feff}'))
 }
