@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::bytes::{
-    ALNUM, BASE64, BLANK, Class, DIGIT, DOTTED, WORD, after, byte_at, byte_before, contains, ends_with,
-    line_before, listed, past_escape,
+    ALNUM, BASE64, BLANK, Class, DIGIT, DOTTED, WORD, after, byte_at, byte_before, ends_with, line_before,
+    listed, past_escape,
 };
 use super::names::{names_a_password, names_a_secret};
 use super::scan::Hit;
@@ -15,24 +15,22 @@ const MAX_NAME: usize = 80;
 const LONG_VALUE: usize = 48;
 
 static AFTER_NAME: Class = BLANK.and("\"'\\]");
+static PHRASE: Class = Class::of("abcdefghijklmnopqrstuvwxyz ");
 static TYPE: Class = ALNUM.and(" &'");
 static ENDS_AUTHORITY: Class = SPACE.and("/\"'`\\<>");
 
 pub fn find(text: &[u8], sensitive: bool, hits: &mut Vec<Hit>) {
     let mut resume = 0;
     for at in memchr::memchr3_iter(b'=', b':', b'>', text) {
-        if at < resume {
-            continue;
-        }
         if after(text, at).starts_with(b"://") {
             hits.extend(url_password(text, at + 3).map(|range| Hit::secret("url_password", range)));
-        } else if let Some(found) = Assignment::at(text, at, sensitive) {
+        } else if at >= resume
+            && let Some(found) = Assignment::at(text, at, sensitive)
+        {
             if found.holds_a_secret(text, sensitive) {
                 hits.push(Hit::secret("named_secret", found.value.clone()));
                 resume = found.value.end;
-            } else if found.value.len() > LONG_VALUE
-                && !contains(&text[found.value.clone()][..LONG_VALUE], "://")
-            {
+            } else if found.value.len() > LONG_VALUE {
                 resume = found.value.end;
             }
         }
@@ -63,6 +61,10 @@ impl Assignment {
         start += usize::from(matches!(after(text, start), [b'b' | b'r', b'"' | b'\'', ..]));
         let is_setting = sensitive && text[sign] != b'>' && starts_a_line(text, name.start);
         let mut value = value_at(text, start, if is_setting { &SPACE } else { &PUNCTUATION });
+        // An unquoted passphrase takes the rest of its line.
+        if is_setting && value.start == start && byte_at(text, PHRASE.end(text, start)).is_ascii_control() {
+            value.end = BLANK.start(text, PHRASE.end(text, start)).max(start);
+        }
         let scheme = ALNUM.end(&text[..value.end], value.start);
         let has_scheme = byte_at(text, scheme) == b' '
             && listed("bearer basic token bot apikey", &text[value.start..scheme]);
@@ -74,43 +76,65 @@ impl Assignment {
 
     fn holds_a_secret(&self, text: &[u8], sensitive: bool) -> bool {
         let (name, value) = (&text[self.name.clone()], &text[self.value.clone()]);
-        let quoted = matches!(byte_before(text, self.value.start), b'"' | b'\'');
-        let is_code =
-            !quoted && (matches!(byte_at(text, self.value.end), b'(' | b'[') || is_member_access(value));
+        let next = byte_at(text, self.value.end);
+        let is_code = !self.is_quoted(text)
+            && (b"([".contains(&next)
+                || (is_member_access(value) && (b",)".contains(&next) || !self.is_tight(text))));
         if text[self.sign] == b'>' && !after(text, self.value.end).starts_with(b"</") {
-            return false;
-        }
-        if is_bare_key(name) {
-            return value.len() >= 20 && !is_code && !is_digest(value) && Bar::Random.is_met_by(value);
-        }
-        if sensitive {
-            return Bar::Any.is_met_by(value);
-        }
-        let tight = text[self.sign] == b'=' && self.name.end == self.sign;
-        let is_variable = tight && !name.iter().any(u8::is_ascii_lowercase);
-        let is_option = tight && name.starts_with(b"-");
-        let in_query = tight && matches!(byte_before(text, self.name.start), b'?' | b'&');
-        let is_header = self.has_scheme || name.starts_with(b"X-") || name.starts_with(b"x-");
-        let bar = if (is_variable || is_option || in_query) && names_a_password(name) {
-            Bar::Any
-        } else if is_variable || is_option || in_query || is_header {
-            Bar::Mixed
-        } else if names_a_password(name)
-            && (quoted || tight || b" \r\n<".contains(&byte_at(text, self.value.end)))
-        {
-            Bar::Mixed
-        } else if is_uuid(value) {
-            return false;
+            false
+        } else if !is_vague(name) {
+            if sensitive { Bar::Any.is_met_by(value) } else { !is_code && self.meets_its_bar(text) }
+        } else if sensitive && name == b"auth" {
+            value.len() >= 12 && Bar::Mixed.is_met_by(value)
         } else {
-            Bar::Random
+            value.len() >= 20 && !is_code && !is_digest(value) && Bar::Random.is_met_by(value)
+        }
+    }
+
+    /// In a command, what a secret name is given is a secret. In code it is more often a type or a variable.
+    fn meets_its_bar(&self, text: &[u8]) -> bool {
+        let (name, value) = (&text[self.name.clone()], &text[self.value.clone()]);
+        let (tight, quoted) = (self.is_tight(text), self.is_quoted(text));
+        let next = byte_at(text, self.value.end);
+        let is_argument = tight
+            && (!name.iter().any(u8::is_ascii_lowercase)
+                || name.starts_with(b"-")
+                || b"?&".contains(&byte_before(text, self.name.start)));
+        let is_header = self.has_scheme
+            || ends_with(name, "authorization")
+            || (name.contains(&b'-') && (name[0].is_ascii_uppercase() || name.starts_with(b"x-")));
+        let is_long_word = value.len() >= 8 && value.iter().all(u8::is_ascii_lowercase);
+        let bar = match names_a_password(name) {
+            true if is_argument || (is_long_word && (quoted || (tight && !b",)".contains(&next)))) => {
+                Bar::Any
+            }
+            true if quoted
+                || tight
+                || (b" \r\n<".contains(&next) && !value.iter().all(u8::is_ascii_alphabetic)) =>
+            {
+                Bar::Mixed
+            }
+            _ if is_argument || is_header => Bar::Mixed,
+            _ if is_uuid(value) && !tight => return false,
+            _ if !quoted && !value.iter().any(u8::is_ascii_digit) => return false,
+            _ => Bar::Random,
         };
-        (!is_code || (bar == Bar::Any && value.contains(&b'.'))) && bar.is_met_by(value)
+        bar.is_met_by(value)
+    }
+
+    /// `name=value`, as a shell or a URL has it.
+    fn is_tight(&self, text: &[u8]) -> bool {
+        text[self.sign] == b'=' && self.name.end == self.sign
+    }
+
+    fn is_quoted(&self, text: &[u8]) -> bool {
+        matches!(byte_before(text, self.value.start), b'"' | b'\'')
     }
 }
 
-/// `key` alone names map keys far more often than secrets.
-fn is_bare_key(name: &[u8]) -> bool {
-    name.eq_ignore_ascii_case(b"key") || name.eq_ignore_ascii_case(b"auth") || name == b"sig"
+/// Names that go with ordinary values far more often than with secrets.
+fn is_vague(name: &[u8]) -> bool {
+    name.len() <= 9 && listed("key auth sig session sessionid", name)
 }
 
 /// The secret name in `name =`, `"name":`, `["name"] =`, `name: Type =` or `<name>`.
@@ -119,8 +143,13 @@ fn secret_name_before(text: &[u8], sign: usize) -> Option<Range<usize>> {
         let floor = end.saturating_sub(MAX_NAME);
         let start = past_escape(text, floor + DOTTED.start(&text[floor..end], end - floor)).min(end);
         let name = &text[start..end];
-        let in_place = text[sign] != b'>' || byte_before(text, start) == b'<';
-        (in_place && (names_a_secret(name) || is_bare_key(name))).then_some(start..end)
+        // Before a colon, the last part of a path is a file or an image.
+        let in_place = match text[sign] {
+            b'>' => byte_before(text, start) == b'<',
+            b':' => byte_before(text, start) != b'/' || byte_before(text, start - 1) == b'/',
+            _ => true,
+        };
+        (in_place && (names_a_secret(name) || is_vague(name))).then_some(start..end)
     };
     name_before(AFTER_NAME.start(text, sign)).or_else(|| {
         let is_literal = matches!(after(text, sign), [b'=', b' ', b'"' | b'\'', ..]);
@@ -138,11 +167,14 @@ fn starts_a_line(text: &[u8], at: usize) -> bool {
         || !before.iter().any(|byte| byte.is_ascii_alphabetic() || b"\"'{".contains(byte))
 }
 
-/// The password in `user:password@host`, where `start` is the start of the user.
+/// The password in `user:password@host` or `token@host`, where `start` is the start of the user.
 fn url_password(text: &[u8], start: usize) -> Option<Range<usize>> {
     let rest = after(text, start);
     let authority = &rest[..rest.iter().position(|&byte| ENDS_AUTHORITY.has(byte)).unwrap_or(rest.len())];
-    let colon = memchr::memchr(b':', authority)?;
+    let Some(colon) = memchr::memchr(b':', authority) else {
+        let token = &authority[..memchr::memchr(b'@', authority)?];
+        return Bar::Random.is_met_by(token).then(|| start..start + token.len());
+    };
     // A generated password is often pasted in with its slashes unescaped; `host:80/a@b` has a port instead.
     let at_sign = memchr::memrchr(b'@', authority).or_else(|| {
         let end = BASE64.end(rest, colon + 1);

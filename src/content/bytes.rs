@@ -94,9 +94,14 @@ pub fn past_escape(text: &[u8], at: usize) -> usize {
     at + usize::from(byte_before(text, at) == b'\\' && matches!(byte_at(text, at), b'n' | b'r' | b't'))
 }
 
-/// Whether a list of words, separated by spaces, has this one in any letter case.
+/// Whether a list of lower-case words, separated by spaces, has this one in any letter case.
 pub fn listed(list: &str, word: &[u8]) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry.eq_ignore_ascii_case(word))
+    let (list, Some(first)) = (list.as_bytes(), word.first()) else { return false };
+    memchr::memchr_iter(first.to_ascii_lowercase(), list).any(|at| {
+        byte_before(list, at) <= b' '
+            && byte_at(list, at + word.len()) <= b' '
+            && list.get(at..at + word.len()).is_some_and(|entry| entry.eq_ignore_ascii_case(word))
+    })
 }
 
 pub fn words<'a>(text: &'a [u8], class: &'a Class) -> impl DoubleEndedIterator<Item = &'a [u8]> {

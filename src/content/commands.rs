@@ -4,9 +4,7 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::bytes::{
-    BLANK, DIGIT, DOTTED, WORD, after, byte_at, byte_before, contains, line_before, listed, words,
-};
+use super::bytes::{BLANK, DIGIT, DOTTED, WORD, byte_at, byte_before, contains, line_before, listed, words};
 use super::names::{names_a_password, names_a_secret};
 use super::scan::Hit;
 use super::value::{Bar, PUNCTUATION, SPACE, value_at};
@@ -56,7 +54,12 @@ fn option_value(text: &[u8], dash: usize) -> Option<Range<usize>> {
     let name = &text[dash..WORD.end(text, dash)];
     if name.starts_with(b"--") && byte_at(text, dash + name.len()) == b' ' && names_a_secret(name) {
         let value = value_at(text, dash + name.len() + 1, &PUNCTUATION);
-        let bar = if names_a_password(name) { Bar::Any } else { Bar::Mixed };
+        let bar = match name {
+            // Orchestrators take the name of a secret here.
+            b"--secret" => Bar::Random,
+            _ if names_a_password(name) => Bar::Any,
+            _ => Bar::Mixed,
+        };
         let is_operand = !text[value.clone()].starts_with(b"-") && !contains(&text[value.clone()], ",src=");
         return (is_operand && bar.is_met_by(&text[value.clone()])).then_some(value);
     }
@@ -82,8 +85,8 @@ fn option_value(text: &[u8], dash: usize) -> Option<Range<usize>> {
             };
         }
         let password = &text[value.clone()];
-        (!(spaced && takes == Takes::Attached) && !password.starts_with(b"-") && Bar::Any.is_met_by(password))
-            .then_some(value)
+        let is_something_else = (spaced && takes == Takes::Attached) || password.starts_with(b"-");
+        (!is_something_else && Bar::Any.is_met_by(password)).then_some(value)
     })
 }
 
@@ -100,14 +103,15 @@ fn runs_one_of(text: &[u8], at: usize, programs: &str) -> bool {
         }
         start -= 1;
     }
-    // The nearest decides: in `sshpass -p x ssh -p 2222` and `--name mysql -p3306:3306` a port follows.
+    // The nearest program decides: in `sshpass -p x ssh -p 2222` a port follows.
     let mut nearest_first = text[start..at].split(|&byte| SPACE.has(byte)).rev();
     let program = nearest_first.find_map(|word| {
         let name = &word[DOTTED.start(word, word.len())..];
         (listed(programs, name) || listed("ssh scp mkdir", name)).then_some(name)
     });
-    let is_port_map = matches!(after(text, DIGIT.end(text, at + 2)), [b':', b'0'..=b'9', ..]);
-    program.is_some_and(|name| listed(programs, name)) && !is_port_map
+    // In `find -name mysql -print` it is no program at all.
+    let is_operand = nearest_first.next().is_some_and(|word| word.starts_with(b"-") && word.len() > 3);
+    program.is_some_and(|name| listed(programs, name)) && !is_operand
 }
 
 /// The value after `password` in a netrc file or in SQL, or after `identified by`.

@@ -20,7 +20,7 @@ const FILE_EXTENSIONS: &str = "js ts rs py rb md sh go gz";
 const ROBOTS: &str = "git noreply no-reply no_reply donotreply do-not-reply mailer-daemon";
 /// Words earlier in the line that make the address a login at a host, or the author of code.
 const NOT_PERSONAL_AFTER: &str = "ssh scp sftp rsync mosh sshfs autossh ssh-copy-id ssh-rsa ssh-ed25519 author authors \
-    --author author-mail committer committer-mail tagger git_author_email git_committer_email";
+    copyright maintainer --author author-mail committer committer-mail tagger git_author_email git_committer_email";
 
 pub fn find(text: &[u8], own: &[String], hits: &mut Vec<Hit>) {
     for range in memchr::memchr_iter(b'@', text).filter_map(|at| address_around(text, at)) {
@@ -62,6 +62,13 @@ fn is_personal(text: &[u8], range: &Range<usize>) -> bool {
     let is_credit = words(before, &WORD)
         .any(|word| listed(NOT_PERSONAL_AFTER, word) || ends_with(word, "-by"))
         || contains(before, "user.email")
-        || before.starts_with(b"Commit:");
+        || before.starts_with(b"Commit:")
+        || is_in_a_list_of_authors(text, range.start);
     !is_place && !is_login && !is_credit
+}
+
+/// In `authors = [` of a manifest, which may go on for several lines.
+fn is_in_a_list_of_authors(text: &[u8], at: usize) -> bool {
+    let near = &text[at.saturating_sub(400)..at];
+    memchr::memrchr2(b'[', b']', near).is_some_and(|bracket| near[..=bracket].ends_with(b"authors = ["))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use super::bytes::{BASE64, Class, HEX, after};
+use super::bytes::{BASE64, Class, HEX, UPPER, after};
 use super::value::SPACE;
 
 /// An encoding inside an encoding is undone, but no deeper.
@@ -109,10 +109,8 @@ fn base64_digits(text: &[u8], shortest: usize) -> Gathered {
     let mut digits = Gathered::default();
     let min = shortest * 4 / 3;
     for run in wrapped_runs(text, &BASE64, min) {
-        // Lower-case words and paths are most of the runs in source code, and all but never base64.
-        if run.len() < min
-            || !text[run.clone()].iter().any(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
-        {
+        // Over half of base64 is capitals and numerals. Names and paths, most runs in source code, have few.
+        if run.len() < min || text[run.clone()].iter().filter(|&&byte| UPPER.has(byte)).count() < min / 6 {
             continue;
         }
         for at in run.filter(|&at| {

@@ -8,7 +8,7 @@ use super::bytes::{
 };
 use super::names::names_a_secret;
 use super::scan::Hit;
-use super::value::{Bar, SPACE, is_digest, is_random};
+use super::value::{Bar, SPACE, is_digest, is_member_access, is_random};
 
 /// The most that may lie between two lines of a key: headers, line numbers, quotes.
 const MAX_GAP: usize = 160;
@@ -50,10 +50,10 @@ pub fn find_bare(text: &[u8], sensitive: bool, hits: &mut Vec<Hit>) {
     if sensitive {
         let content = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii_start();
         let (start, value) = (text.len() - content.len(), content.trim_ascii_end());
-        let is_alone = !value.iter().any(|&byte| SPACE.has(byte) || b"\":".contains(&byte))
-            && !value[..PADDING.start(value, value.len())].contains(&b'=')
-            && !(value.ends_with(b"=") && value.contains(&b'_') && !is_random(value));
-        if is_alone && Bar::Mixed.is_met_by(value) {
+        let is_assignment = value[..PADDING.start(value, value.len())].contains(&b'=')
+            || (value.ends_with(b"=") && value.contains(&b'_') && !is_random(value));
+        let is_alone = !is_assignment && !value.iter().any(|&byte| SPACE.has(byte) || b"\":".contains(&byte));
+        if is_alone && !is_member_access(value) && Bar::Mixed.is_met_by(value) {
             hits.push(Hit::secret("bare_secret", start..start + value.len()));
         }
     }

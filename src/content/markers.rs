@@ -78,5 +78,11 @@ fn is_label(text: &[u8], range: &Range<usize>) -> bool {
         || marker.len() > LABELS[0].len()
         || words(clause_before, &WORD).next().is_some()
         || (tail.is_empty() && words(lead, &WORD).all(|word| listed("classification sensitivity", word)));
-    is_statement || (is_whole_clause && stands_out)
+    // Unless it shouts, a label does not end a sentence or carry one on from the line above.
+    let opens = range.start < REACH
+        || words(before, &ALNUM).next().unwrap_or(marker)[0].is_ascii_uppercase()
+        || marker[0].is_ascii_uppercase();
+    let is_own_line =
+        opens && words(lead, &ALNUM).all(|word| is_companion(word) || word[0].is_ascii_uppercase());
+    is_statement || (is_whole_clause && stands_out && (shouted || is_own_line || lead.ends_with(b":")))
 }

@@ -33,7 +33,8 @@ const QUALIFIERS: &str =
 /// Words at the end that describe a secret without holding it.
 const DESCRIPTIONS: &str = "file path dir url uri endpoint id ids name names type kind length len size count limit \
     ttl expiry expires expiration lifetime timeout seconds minutes hours days header prefix suffix regex pattern \
-    enabled required hash env var field mode arn command cmd helper store provider method version budget usage";
+    enabled required hash env var field mode arn command cmd helper store provider method version budget usage \
+    algorithm alg issuer audience manager backend route policy region rounds format scope";
 
 /// True for `API_KEY`, `db_password` and `authToken`; false for `KEYBOARD`, `TOKEN_FILE` and `PUBLIC_KEY`.
 pub fn is_secret_name(name: &str) -> bool {
@@ -55,7 +56,10 @@ pub(super) fn names_a_secret(name: &[u8]) -> bool {
     }
     while let Some(word) = words.next() {
         let before = words.peek().copied();
-        if is_secret_word(word, before) && (!listed(SECRET_AFTER_A_WORD, word) || before == Some(b"API")) {
+        if before.is_some()
+            && is_secret_word(word, before)
+            && (!listed(SECRET_AFTER_A_WORD, word) || before == Some(b"API"))
+        {
             return true;
         }
     }

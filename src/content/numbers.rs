@@ -93,7 +93,7 @@ fn international_phone(text: &[u8], start: usize) -> Found {
     let plausible = match first_group {
         1..=3 => (9..=15).contains(&count) && !is_decimal,
         // A country code is glued on; ten digits alone are a timestamp or an integer limit.
-        _ => (11..=13).contains(&count) && !is_decimal && (first_group == count || first_group != 4),
+        _ => (11..=13).contains(&count) && first_group == count,
     };
     (plausible && number[0] != b'0' && (number[0] != b'1' || count == 11))
         .then_some(("phone", start - 1..end))

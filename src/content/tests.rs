@@ -71,7 +71,8 @@ fn secrets_by_name() {
         api_key = "your-api-key-here" TOKEN=$OTHER PASSWORD=changeme SECRET=<secret> TOKEN= make
         token = "3f786850-e387-550f-dab8-36ed7e6dc881"
         checksum = "3f786850e387550fdab836ed7e6dc881de23001b"
-        secret_name = "§" max_tokens=4096 TOKEN_FILE=/run/token
+        passwd: HTTPPasswordMgr¶private_key: rsa.RSAPrivateKey
+        secret_name =  "§" max_tokens=4096 TOKEN_FILE=/run/token
     "#;
     check(Scanner::default(), Tag::Secret, cases);
 }
@@ -85,9 +86,13 @@ fn secrets_in_commands() {
         mysql -u root -p‹swordfish› shop
         PGPASSWORD=‹swordfish› psql
         sshpass -p '‹two words›' ssh -p 222222 box
+        curl -d '{"password":"‹swordfish›"}' -H 'Private-Token: ‹abc123def›' https://‹§›@example.net
+        SSH_KEY=keys/id_ed25519 docker run --secret db-v2 acme/auth-token:v1.2.3-alpine3.18
+        sed -i 's/PASSWORD=.*/PASSWORD=/' .env; grep "TOKEN=" .env
         docker login -u sam -p ‹swordfish›
         psql -c "alter user sam password '‹swordfish›'"
         machine example.net login sam password ‹swordfish›
+        find / -name mysql -print; make TOKEN=$$TOKEN
         mysql -p shop; mkdir -p build; docker run -u 1000:1000 --name mysql -p3306:3306 mysql
         curl -H "Authorization: Bearer $TOKEN" -u "$USER:$PASS" host
         git commit -m "Add a --password option" && docker login --password-stdin
@@ -117,6 +122,7 @@ fn sensitive_texts() {
         SIGNING_KEY=/etc/keys/app.pem¶GIT_SHA=3f786850e387550fdab836ed7e6dc881de23001b¶USE_AUTH=true
         db.example.net:5432:shop:sam:‹swordfish›
         machine example.net¶  login sam¶  password ‹swordfish›
+        SESSION_SECRET=‹keyboard cat›¶TOKEN_ISSUER=shop¶JWT_SECRET_ALGORITHM=HS256
         ssh-ed25519 AAAA§ laptop
         development
     ";
@@ -130,6 +136,7 @@ fn personal_data() {
         Ida,‹ida@example.co.uk›,‹+44 20 7946 0958›
         Author: Sam <sam@example.net>¶Signed-off-by: Sam <sam@example.net>
         git@github.com:a/b ftp://sam@example.net pkg@1.2.3 icon@2x.png x@self.weight \n@app.io
+        authors = [¶  'Sam <sam@example.net>',¶]¶Copyright 2020 Sam <sam@example.net>
         ssh -i key deploy@box.example.net
         ‹(415) 555-0132›, ‹415-555-0132›, ‹+14155550132›, phone: ‹4155550132›
         ‹4111 1111 1111 1111› 12/30, ‹378282246310005›
@@ -150,6 +157,7 @@ fn labels() {
         Classification: ‹confidential›
         This document is ‹confidential› and meant for the board.
         see the ‹Acme Restricted› plan
+        Helper for the operators, for internal use only.
         Keep your password confidential.
         OAuth has confidential clients; confidentiality matters.
         confidential: true¶Level::Confidential¶"confidential",¶cat docs/confidential.md

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::bytes::{
-    ALNUM, Class, DIGIT, DOTTED, HEX, UPPER, WORD, after, byte_at, contains, listed, name_parts,
+    ALNUM, Class, DIGIT, DOTTED, HEX, UPPER, WORD, after, byte_at, contains, listed, name_parts, words,
 };
 
 /// Nothing longer is taken for one value.
@@ -13,6 +13,7 @@ pub const MAX_VALUE: usize = 8192;
 pub static SPACE: Class = Class::of(" \t\r\n");
 /// What ends an unquoted value in a command or in code.
 pub static PUNCTUATION: Class = SPACE.and("\"'`\\&;,|()<>{}[]");
+static LOWER_CASE_PATH: Class = DIGIT.and("abcdefghijklmnopqrstuvwxyz._-/");
 static VARIABLE: Class = UPPER.and("_");
 
 /// A value made of these words alone stands in for a secret, or is a setting or a word of the sentence.
@@ -21,7 +22,7 @@ const STAND_INS: &str = "a an the my some your our new old no not set to is in o
     api key apikey token secret password passwd pass pwd pw passphrase auth access client private bearer basic jwt db \
     user username name admin root guest postgres mysql redis mypassword mypass mysecret mytoken mykey yourpassword \
     test testing dev development production staging local localhost demo fake sample mock foo bar baz abc xyz xxx x \
-    todo tbd fixme change replace me this it here insert enter value string str text flag option argument arg \
+    todo tbd fixme change replace me this it here insert enter value string str text flag flags option options argument arg \
     parameter prompt stdin file env hidden masked missing invalid include omit same origin read write inherit";
 /// A value with one of these in it stands in for a secret.
 const TELLS: [&str; 16] = [
@@ -95,10 +96,11 @@ pub fn is_random(value: &[u8]) -> bool {
     let alphanumeric = value.iter().filter(|&&byte| ALNUM.has(byte)).count();
     let in_words: usize = name_parts(value).filter(|part| is_pronounceable(part)).map(<[u8]>::len).sum();
     let varied_case = value.iter().any(u8::is_ascii_uppercase) && value.iter().any(u8::is_ascii_lowercase);
+    let is_strewn_with_digits = alphanumeric == value.len() && words(value, &DIGIT).count() >= 3;
     distinct >= (value.len() / 2).min(8)
         && alphanumeric * 4 >= value.len() * 3
-        && in_words * 5 < alphanumeric * 3
-        && value.iter().any(u8::is_ascii_alphabetic)
+        && (in_words * 5 < alphanumeric * 3 || is_strewn_with_digits)
+        && value.iter().filter(|byte| byte.is_ascii_alphabetic()).count() * 7 >= alphanumeric
         && (value.iter().any(u8::is_ascii_digit) || (varied_case && in_words * 5 < alphanumeric * 2))
 }
 
@@ -113,15 +115,19 @@ fn is_pronounceable(word: &[u8]) -> bool {
 }
 
 fn is_mixed(value: &[u8]) -> bool {
-    let spiced = value.iter().any(|byte| b"0123456789!@#$%^&*+".contains(byte));
+    let spiced = value.iter().any(|byte| b"0123456789!@#$%^+".contains(byte));
     (spiced && value.iter().any(u8::is_ascii_alphabetic)) || (value.len() >= 12 && is_random(value))
 }
 
 pub fn is_placeholder(value: &[u8]) -> bool {
     let reference = match value {
-        [b'$', name @ ..] => VARIABLE.all(name) || is_variable_expression(name),
+        [b'$', b'$', name @ ..] | [b'$', name @ ..] => VARIABLE.all(name) || is_variable_expression(name),
         [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'] | [b'%', .., b'%'] | [b'`', ..] => true,
-        [b'%', b'(', ..] | [b'%', _] | [b'#', b'{', ..] | [b'_', b'_', .., b'_'] => true,
+        [b'.', b'*' | b'+', ..]
+        | [b'%', b'(', ..]
+        | [b'%', _]
+        | [b'#', b'{', ..]
+        | [b'_', b'_', .., b'_'] => true,
         _ => false,
     };
     reference
@@ -145,6 +151,7 @@ fn is_location(value: &[u8]) -> bool {
     let extension = value.rsplit(|&byte| byte == b'.').next().filter(|last| last.len() < value.len());
     contains(value, "://")
         || starts(&["./", "../", "~/", "@/", "C:\\", "arn:", "process.env", "os.environ", "var.", "secrets."])
+        || (value.contains(&b'/') && LOWER_CASE_PATH.all(value))
         || (starts(&["/"]) && (value.contains(&b'.') || !is_random(value)))
         || extension.is_some_and(|last| listed("pem key crt json txt yml yaml p12 pub env", last))
 }
