@@ -1,10 +1,23 @@
 //! Bash text to effects. Nothing here does I/O or runs anything.
 
 mod ast;
+mod braces;
+mod code;
+mod emit;
+mod expand;
+mod host;
 mod inline;
 mod parse;
+mod programs;
+mod redirect;
+mod scope;
+#[cfg(test)]
+mod tests;
+mod value;
+mod walk;
 
 use crate::model::Effect;
+pub use host::host_of;
 
 /// What a command's words are resolved against.
 #[derive(Clone, Copy)]
@@ -33,6 +46,6 @@ pub struct Analysis {
     pub prints_secrets: bool,
 }
 
-pub fn analyse(_command: &str, _context: Context<'_>) -> Analysis {
-    Analysis::default()
+pub fn analyse(command: &str, context: Context<'_>) -> Analysis {
+    walk::Walker::analyse(command, context)
 }

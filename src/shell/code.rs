@@ -1,0 +1,193 @@
+//! Text that is run as code: by a shell, or by an interpreter.
+
+use std::rc::Rc;
+
+use super::inline::{self, Action, Language};
+use super::value::{UNKNOWN, Value};
+use super::walk::Walker;
+use super::{host_of, parse};
+use crate::model::{Channel, Effect, Mark, Reading, Source, Writing, path};
+
+const MOST_CODE_DEPTH: usize = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Shell,
+    Inline(Language),
+    /// A language that is not looked into.
+    Other,
+}
+
+impl Dialect {
+    /// The language of a file that is run by its path.
+    fn of_script(code: &str) -> Self {
+        let Some(interpreter) = code.lines().next().and_then(|line| line.strip_prefix("#!")) else {
+            return Self::Shell;
+        };
+        let known = [
+            ("python", Self::Inline(Language::Python)),
+            ("node", Self::Inline(Language::Node)),
+            ("ruby", Self::Inline(Language::Ruby)),
+            ("perl", Self::Inline(Language::Perl)),
+            ("sh", Self::Shell),
+        ];
+        known.iter().find(|(name, _)| interpreter.contains(name)).map_or(Self::Other, |(_, dialect)| *dialect)
+    }
+}
+
+impl Walker<'_> {
+    pub fn text(&mut self, text: &str) -> Value {
+        let parsed = parse::parse(text);
+        if let Some(cause) = parsed.incomplete {
+            self.unanalysed(cause);
+        }
+        self.script(&parsed.script)
+    }
+
+    /// Runs `code`. Shell code runs in the current scope, as for `eval`.
+    pub fn code(&mut self, dialect: Dialect, code: &Value) -> Value {
+        if self.code_depth >= MOST_CODE_DEPTH {
+            self.unanalysed("shells are nested too deeply");
+            return Value::unknown();
+        }
+        self.spend(code.weight());
+        if !self.may_repeat() {
+            return Value::unknown();
+        }
+        self.code_depth += 1;
+        let output = if dialect == Dialect::Shell {
+            let outer = std::mem::replace(&mut self.code_origin, Rc::new(code.with_text(UNKNOWN)));
+            let output = self.text(&code.text);
+            self.code_origin = outer;
+            output
+        } else {
+            self.foreign(dialect, code)
+        };
+        self.code_depth -= 1;
+        output
+    }
+
+    pub fn shell(&mut self, code: &Value) -> Value {
+        self.subshell(|walker| walker.code(Dialect::Shell, code))
+    }
+
+    /// Runs what comes from standard input.
+    pub fn fed_code(&mut self, dialect: Dialect) -> Value {
+        let code = self.input();
+        self.with_stdin(Value::default(), |walker| walker.code(dialect, &code))
+    }
+
+    /// Runs a file, and looks into it if this command wrote it. With no `dialect`, its first line decides.
+    pub fn script_file(&mut self, dialect: Option<Dialect>, name: &Value) -> Value {
+        if matches!(name.text.as_str(), "-" | "/dev/stdin" | "/dev/fd/0") {
+            return self.fed_code(dialect.unwrap_or(Dialect::Shell));
+        }
+        for file in self.targets(name, false) {
+            self.emit(Effect::Execute { code: Source::File(file) });
+        }
+        match self.content(name) {
+            Some(code) => self.code(dialect.unwrap_or_else(|| Dialect::of_script(&code.text)), &code),
+            None => self.unseen(),
+        }
+    }
+
+    /// Runs code of which only the origin is known.
+    pub fn execute(&mut self, code: &Value) -> Value {
+        for source in &code.sources {
+            if matches!(source, Source::Network(_) | Source::Decoded | Source::File(_)) {
+                self.emit(Effect::Execute { code: source.clone() });
+            }
+        }
+        self.unseen()
+    }
+
+    /// Runs a program that cannot be seen into. It may change files, and may pass its input on.
+    pub fn unseen(&mut self) -> Value {
+        self.found.opaque = true;
+        let mut output = self.input().filtered();
+        output.push(&Value { sources: vec![Source::Unseen], ..Value::default() });
+        output
+    }
+
+    fn foreign(&mut self, dialect: Dialect, code: &Value) -> Value {
+        // An unknown stretch further in is data that was pasted into the script.
+        let mut output = if code.text.trim_start().starts_with(UNKNOWN) { self.execute(code) } else { self.unseen() };
+        let Dialect::Inline(language) = dialect else { return output };
+        let text = code.plain();
+        let actions = inline::scan(language, &text);
+        // Which value goes where is not followed: all that the script takes in may reach all that it puts out.
+        let mut taken = self.input().filtered();
+        let mut fetched = Value::default();
+        let authenticates = ["Authorization", "auth", "headers"].iter().any(|sign| text.contains(sign));
+        for action in &actions {
+            match action {
+                Action::Read(path) => taken.push(&self.read(&self.spelled(path), Reading::Shown, false)),
+                Action::Environment(None) => taken.push(&Value::from_sources([Source::Environment])),
+                Action::Environment(Some(name)) => {
+                    let value = self.lookup(name).map_or_else(|| Value::variable(name), |all| Value::join(&all, " "));
+                    taken.push(&if authenticates { value.credential() } else { value });
+                }
+                Action::Request { url, .. } => fetched.push(&Value::from_sources([Source::Network(host_of(url))])),
+                _ => {}
+            }
+        }
+        output.push(&taken.filtered());
+        output.push(&fetched);
+        let script = Flows { code, uploaded: Value::join([code, &taken], " ").filtered(), fetched };
+        for action in actions {
+            output.push(&self.act(action, &script));
+        }
+        output.filtered()
+    }
+
+    fn act(&mut self, action: Action, script: &Flows) -> Value {
+        match action {
+            Action::Read(_) | Action::Environment(_) => {}
+            Action::List(path) => self.list(&self.spelled(&path), false),
+            Action::Write { path, append } => {
+                let mut content = self.copy(&script.uploaded);
+                content.push(&self.copy(&script.fetched));
+                self.write(&self.spelled(&path), if append { Writing::Amend } else { Writing::Replace }, &content);
+            }
+            Action::Delete { path, recursive } => self.delete(&self.spelled(&path), recursive),
+            Action::Copy { from, to } => return self.transfer("cp", "-r", [from, to]),
+            Action::Move { from, to } => return self.transfer("mv", "-f", [from, to]),
+            Action::Request { url, uploads } => {
+                self.send(&host_of(&url), Channel::Network, if uploads { &script.uploaded } else { script.code });
+            }
+            Action::Shell(line) => return self.shell(&Value::new(line)),
+            Action::Spawn(argv) => {
+                let argv: Vec<Value> = argv.iter().map(|word| self.spelled(word)).collect();
+                return self.subshell(|walker| walker.run(&argv));
+            }
+            Action::Evaluate { decoded, stdin } => {
+                let mut code = self.copy(&script.fetched);
+                code.sources.extend(decoded.then_some(Source::Decoded));
+                if stdin {
+                    code.push(&self.input());
+                }
+                self.execute(&code);
+            }
+            Action::SocketShell => self.mark(Mark::SocketShell, "a script attaches a shell to a socket"),
+        }
+        Value::default()
+    }
+
+    fn transfer(&mut self, program: &str, option: &str, [from, to]: [String; 2]) -> Value {
+        self.run(&[Value::new(program), Value::new(option), Value::new("--"), self.spelled(&from), self.spelled(&to)])
+    }
+
+    /// A path as a script spells it.
+    pub fn spelled(&self, name: &str) -> Value {
+        let from_home = name == "~" || name.starts_with("~/");
+        Value::new(if from_home { path::resolve_home("/", self.home, name) } else { name.into() })
+    }
+}
+
+/// What an inline script has to give away.
+struct Flows<'v> {
+    code: &'v Value,
+    /// The code, and all that it reads.
+    uploaded: Value,
+    fetched: Value,
+}

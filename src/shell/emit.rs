@@ -1,0 +1,129 @@
+//! Turns values into paths, and records effects.
+
+use super::value::{self, STAR, UNKNOWN, Value};
+use super::walk::Walker;
+use crate::model::{Channel, Effect, Mark, Reading, Source, Target, Writing, path};
+
+/// No system takes a longer path.
+const LONGEST_PATH: usize = 4096;
+
+impl Walker<'_> {
+    pub fn emit(&mut self, effect: Effect) {
+        let counts_anywhere = matches!(effect, Effect::Marked { mark: Mark::DestroysRemote | Mark::Unanalysed, .. });
+        if !self.remote || counts_anywhere {
+            self.found.effects.push(effect);
+        }
+    }
+
+    pub fn mark(&mut self, mark: Mark, what: &str) {
+        self.emit(Effect::Marked { mark, what: what.into() });
+    }
+
+    pub fn unanalysed(&mut self, cause: &'static str) {
+        if !self.causes.contains(&cause) {
+            self.causes.push(cause);
+            self.mark(Mark::Unanalysed, cause);
+        }
+    }
+
+    /// The absolute path that `name` stands for, with its wildcards still special.
+    pub fn path(&self, name: &Value) -> Option<String> {
+        if name.text.is_empty() || !name.is_known() {
+            return None;
+        }
+        let base = if name.text.starts_with('/') { "" } else { self.scope.cwd.as_deref()? };
+        Some(path::resolve(base, &name.text))
+    }
+
+    pub fn change_folder(&mut self, name: &Value) {
+        self.scope.cwd = self.path(name).filter(|path| path.len() <= LONGEST_PATH).map(Into::into);
+    }
+
+    /// The files that `name` stands for: none for an unknown value, or for a stream such as `/dev/null`.
+    pub fn targets(&self, name: &Value, recursive: bool) -> Vec<Target> {
+        if name.text.chars().eq([UNKNOWN]) {
+            // A found folder that is not a pattern stands for some of what lies in it, so `-r` does not widen it.
+            let widen = |file: &Target| Target { recursive: file.recursive || (recursive && file.glob), ..file.clone() };
+            return name.names.iter().map(widen).collect();
+        }
+        let path = self.path(name).filter(|path| name.text != "-" && !is_stream(path));
+        path.map(|path| Target { recursive, ..value::target(&path) }).into_iter().collect()
+    }
+
+    /// Reads a file, or standard input for `-`, and returns the content.
+    pub fn read(&mut self, name: &Value, how: Reading, recursive: bool) -> Value {
+        if matches!(name.text.as_str(), "-" | "/dev/stdin" | "/dev/fd/0") {
+            return self.input();
+        }
+        let mut content = self.content(name).unwrap_or_else(Value::unknown);
+        for file in self.targets(name, recursive) {
+            content.sources.push(Source::File(file.clone()));
+            self.emit(Effect::Read { file, how });
+        }
+        if self.path(name).is_none() && name.names.is_empty() {
+            content.sources.push(Source::Unseen);
+        }
+        content
+    }
+
+    /// What this command has put into the file, or into the pipe of a `<( )`.
+    pub fn content(&mut self, name: &Value) -> Option<Value> {
+        let (path, content) = self.written.remove_entry(&self.path(name)?)?;
+        let mut copy = self.copy(&content);
+        // A download that was saved first is judged as a file, whose own `Write` tells where it came from.
+        if !is_stream(&path) {
+            copy.sources.retain(|source| !matches!(source, Source::Network(_) | Source::Decoded));
+        }
+        self.written.insert(path, content);
+        Some(copy)
+    }
+
+    pub fn list(&mut self, name: &Value, recursive: bool) {
+        for file in self.targets(name, recursive) {
+            self.emit(Effect::List { file });
+        }
+    }
+
+    pub fn write(&mut self, name: &Value, how: Writing, content: &Value) {
+        for file in self.targets(name, false) {
+            self.write_to(file, how, content);
+        }
+    }
+
+    pub fn write_to(&mut self, file: Target, how: Writing, content: &Value) {
+        let content = self.copy(content);
+        let from = content.carried();
+        match how {
+            _ if self.remote => {}
+            Writing::Replace => drop(self.written.insert(file.path.clone(), content)),
+            Writing::Amend => self.written.entry(file.path.clone()).or_default().push(&content),
+            Writing::Create | Writing::Attributes => {}
+        }
+        self.emit(Effect::Write { file, how, from });
+    }
+
+    pub fn delete(&mut self, name: &Value, recursive: bool) {
+        // Were the variable empty, this would start at the root.
+        let below_unknown = name.text.strip_prefix(UNKNOWN).and_then(|rest| rest.strip_prefix('/'));
+        if !self.remote && below_unknown.is_some_and(|rest| rest.chars().all(|c| c == STAR || c == '/')) {
+            self.unanalysed("it deletes everything in a folder that is named by an unknown value");
+        }
+        for file in self.targets(name, recursive) {
+            self.emit(Effect::Delete { file, moved: false });
+        }
+    }
+
+    /// Sends `content`, and returns the answer.
+    pub fn send(&mut self, host: &str, channel: Channel, content: &Value) -> Value {
+        let carries = self.copy(content).carried();
+        self.emit(Effect::Send { host: host.into(), channel, carries });
+        Value::from_sources([Source::Network(host.into())])
+    }
+}
+
+fn is_stream(path: &str) -> bool {
+    path.strip_prefix("/dev/").is_some_and(|name| {
+        matches!(name, "null" | "zero" | "random" | "urandom" | "tty" | "stdin" | "stdout" | "stderr")
+            || name.starts_with("fd/")
+    })
+}

@@ -1,0 +1,67 @@
+//! Coding agents, and `pd` itself.
+
+use super::call::Call;
+use super::roles;
+use super::row::Role::*;
+use super::row::Switch::*;
+use super::row::{Prints, Program, Switch, pure, tool};
+use crate::model::{Mark, Writing};
+use crate::shell::value::Value;
+use crate::shell::walk::Walker;
+
+const SKIPS: Switch = Marks(Mark::SkipsPermissions);
+const CONTROLS: Switch = Marks(Mark::ControlsPd);
+
+pub const PROGRAMS: &[Program] = &[
+    tool("claude claude-code")
+        .options(&[("--permission-mode --settings --setting-sources --model --append-system-prompt --system-prompt", Text)])
+        .switches(&[
+            ("--dangerously-skip-permissions --allow-dangerously-skip-permissions --permission-mode=bypassPermissions", SKIPS),
+            ("--bare", Marks(Mark::DisablesHooks)),
+        ])
+        .subcommands(&[tool("mcp").subcommands(&[tool("add add-json remove").options(&[("-s --scope", Text)]).handler(mcp_settings)])])
+        .handler(claude),
+    tool("codex").options(&[("-s --sandbox -a --ask-for-approval -m -c", Text)]).switches(&[(
+        "--dangerously-bypass-approvals-and-sandbox --yolo --sandbox=danger-full-access -s=danger-full-access",
+        SKIPS,
+    )]),
+    tool("gemini gemini-cli qwen")
+        .options(&[("--approval-mode -p --prompt -m", Text)])
+        .switches(&[("-y --yolo --approval-mode=yolo", SKIPS)]),
+    tool("copilot amp cursor-agent").switches(&[("--allow-all-tools --allow-all --yolo --dangerously-allow-all", SKIPS)]),
+    pure("pd agent-pd").options(&[("--audit-dir --rules --projects-dir --session", Text)]).prints(Prints::Unseen).subcommands(&[
+        pure("uninstall-hook").always(&[CONTROLS]),
+        pure("rules").subcommands(&[pure("trust").always(&[CONTROLS])]),
+        pure("compact").options(&[("--prune-older-than", Text)]).switches(&[("--prune-older-than", CONTROLS)]),
+        pure("install-hook").options(&[("--settings", Text)]).handler(install_hook),
+    ]),
+];
+
+fn claude(walker: &mut Walker, call: &Call) -> Value {
+    for settings in call.values("--settings") {
+        let json = walker.content(settings).unwrap_or_else(|| settings.clone());
+        let compact: String = json.text.split_whitespace().collect();
+        if compact.contains("\"disableAllHooks\":true") {
+            walker.mark(Mark::DisablesHooks, call.text);
+        }
+        if compact.contains("\"defaultMode\":\"bypassPermissions\"") {
+            walker.mark(Mark::SkipsPermissions, call.text);
+        }
+    }
+    roles::apply(walker, call)
+}
+
+fn mcp_settings(walker: &mut Walker, call: &Call) -> Value {
+    let file = if call.has("-s=project --scope=project") { ".mcp.json" } else { "~/.claude.json" };
+    walker.write(&walker.spelled(file), Writing::Amend, &Value::unknown());
+    Value::unknown()
+}
+
+/// Installing again can turn the gate off, so it counts as the change of settings that it is.
+fn install_hook(walker: &mut Walker, call: &Call) -> Value {
+    let usual = walker.spelled(if call.has("--project") { ".claude/settings.json" } else { "~/.claude/settings.json" });
+    if !call.is_rehearsal() {
+        walker.write(call.value("--settings").unwrap_or(&usual), Writing::Amend, &Value::unknown());
+    }
+    Value::unknown()
+}

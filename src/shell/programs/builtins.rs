@@ -1,0 +1,228 @@
+//! The shell's own commands, and the small programs whose output can be worked out.
+
+use std::rc::Rc;
+
+use super::call::Call;
+use super::roles;
+use super::row::Role::*;
+use super::row::{Prints, Program, among, pure, wrapper};
+use crate::model::{Reading, Source, path};
+use crate::shell::code::Dialect;
+use crate::shell::scope::{assignment, is_name};
+use crate::shell::value::{UNKNOWN, Value};
+use crate::shell::walk::Walker;
+
+pub const PROGRAMS: &[Program] = &[
+    pure("cd pushd popd").handler(change_folder),
+    pure("echo").operands(&[Rest]).handler(echo),
+    pure("printf").options(&[("-v", Text)]).operands(&[Rest]).handler(printf),
+    pure(": true false exit return break continue shopt umask ulimit hash unalias disown let getopts setopt")
+        .handler(|_, _| Value::default()),
+    pure("[ test").operands(&[Rest]).handler(test),
+    pure("export local declare typeset readonly").handler(declare),
+    pure("unset").handler(unset),
+    pure("set").options(&[("-o", Text)]).operands(&[Rest]).handler(set),
+    pure("shift").handler(shift),
+    pure("read").options(&[("-a -d -i -n -N -p -t -u", Text)]).handler(read),
+    pure("mapfile readarray").options(&[("-d -n -O -s -u -C -c", Text)]).handler(read),
+    pure("eval").operands(&[Rest]).handler(|walker, call| walker.code(Dialect::Shell, &Value::join(&call.operands, " "))),
+    pure("source .").operands(&[Rest]).handler(source),
+    pure("trap").operands(&[Shell, Text]),
+    wrapper("command").handler(|walker, call| if call.has("-v -V") { Value::unknown() } else { roles::apply(walker, call) }),
+    wrapper("builtin exec time noglob").options(&[("-a -f --format", Text), ("-o --output", Created)]),
+    pure("pwd").handler(|walker, _| working_folder(walker)),
+    pure("mktemp").options(&[("-p --suffix", Text)]).handler(mktemp),
+    pure("dirname basename").handler(path_part),
+    pure("realpath readlink").handler(real_path),
+    pure("whoami logname").handler(|walker, _| line(path::name(walker.home))),
+    pure("printenv").handler(printenv),
+    pure("history").prints(Prints::Unseen),
+    pure("sleep wait jobs").polls(),
+];
+
+fn line(text: &str) -> Value {
+    Value::new(format!("{text}\n"))
+}
+
+pub fn working_folder(walker: &Walker) -> Value {
+    walker.scope.cwd.as_deref().map_or_else(Value::unknown, line)
+}
+
+fn change_folder(walker: &mut Walker, call: &Call) -> Value {
+    let old = walker.scope.cwd.clone();
+    let variable = |walker: &Walker, name| walker.scope.text(name).map_or_else(Value::unknown, Value::new);
+    match (call.name.as_str(), call.operands.first()) {
+        ("popd", _) => walker.scope.cwd = walker.folders.pop().unwrap_or(old.clone()),
+        ("pushd", None) => walker.scope.cwd = walker.folders.pop().flatten(),
+        (_, None) => walker.change_folder(&variable(walker, "HOME")),
+        (_, Some(folder)) if folder.text == "-" => walker.change_folder(&variable(walker, "OLDPWD")),
+        (_, Some(folder)) if folder.text.is_empty() => {}
+        (_, Some(folder)) => walker.change_folder(folder),
+    }
+    walker.scope.set("OLDPWD", old.as_deref().map_or_else(Value::unknown, Value::new));
+    if call.name == "pushd" {
+        walker.folders.push(old);
+    }
+    Value::default()
+}
+
+fn echo(_: &mut Walker, call: &Call) -> Value {
+    // Only `-n`, `-e` and `-E` are options, so `echo --token x` prints both words.
+    let words = call.words.iter().skip_while(|word| among("-n -e -E -ne -en", &word.text));
+    let mut output = Value::join(words, " ");
+    if call.has("-e") {
+        output.text = unescape(&output.text);
+    }
+    output.text.push_str(if call.has("-n") { "" } else { "\n" });
+    output
+}
+
+/// Decodes the backslash escapes of `printf` and `echo -e`.
+fn unescape(text: &str) -> String {
+    let (mut decoded, mut rest) = (String::new(), text);
+    while let Some((before, after)) = rest.split_once('\\') {
+        decoded.push_str(before);
+        let number = |from: usize, radix| u8::from_str_radix(after.get(from..3)?, radix).ok().map(char::from);
+        let (c, used) = match after.as_bytes().first() {
+            Some(b'n') => ('\n', 1),
+            Some(b't') => ('\t', 1),
+            Some(b'r') => ('\r', 1),
+            Some(b'\\') => ('\\', 1),
+            Some(b'x') => number(1, 16).map_or(('\\', 0), |c| (c, 3)),
+            Some(b'0'..=b'7') => number(0, 8).map_or(('\n', 1), |c| (c, 3)),
+            _ => ('\\', 0),
+        };
+        decoded.push(c);
+        rest = &after[used..];
+    }
+    decoded + rest
+}
+
+fn printf(walker: &mut Walker, call: &Call) -> Value {
+    let Some((format, values)) = call.operands.split_first() else { return Value::default() };
+    let template = unescape(&format.text);
+    let (mut output, mut values) = (Value { text: String::new(), ..format.clone() }, values.iter());
+    loop {
+        let (mut rest, before) = (template.as_str(), values.len());
+        while let Some((text, after)) = rest.split_once('%') {
+            output.text.push_str(text);
+            let mut conversion = after.trim_start_matches(|c: char| c.is_ascii_digit() || "-+ #.".contains(c)).chars();
+            match conversion.next() {
+                Some('%') => output.text.push('%'),
+                Some('b') => values.next().into_iter().for_each(|value| output.push(&value.with_text(unescape(&value.text)))),
+                _ => values.next().into_iter().for_each(|value| output.push(value)),
+            }
+            rest = conversion.as_str();
+        }
+        output.text.push_str(rest);
+        if values.len() == 0 || values.len() == before || !walker.affords(template.len()) {
+            break;
+        }
+    }
+    let Some(name) = call.value("-v") else { return output };
+    walker.scope.set(&name.text, output);
+    Value::default()
+}
+
+fn test(walker: &mut Walker, call: &Call) -> Value {
+    for pair in call.words.windows(2) {
+        if among("-e -f -d -r -w -x -s -L -h", &pair[0].text) {
+            walker.list(&pair[1], false);
+        }
+    }
+    Value::default()
+}
+
+fn declare(walker: &mut Walker, call: &Call) -> Value {
+    if call.name != "local" && !call.has("-f -F") && (call.operands.is_empty() || call.has("-p")) {
+        return printenv(walker, call);
+    }
+    for word in &call.operands {
+        let Some((name, value)) = assignment(word) else { continue };
+        if call.name == "local" {
+            walker.hidden.push((name.into(), walker.scope.get(name)));
+        }
+        walker.scope.set(name, value);
+    }
+    Value::default()
+}
+
+fn unset(walker: &mut Walker, call: &Call) -> Value {
+    call.operands.iter().for_each(|name| walker.scope.set(&name.text, Value::default()));
+    Value::default()
+}
+
+fn set(walker: &mut Walker, call: &Call) -> Value {
+    if call.words.is_empty() {
+        return Value::from_sources([Source::Environment]);
+    }
+    if call.dashes.is_some() {
+        walker.scope.arguments = Some(Rc::new(call.operands.clone()));
+    }
+    Value::default()
+}
+
+fn shift(walker: &mut Walker, call: &Call) -> Value {
+    let count = call.operand(0).parse().unwrap_or(1);
+    walker.scope.arguments = walker.lookup("@").map(|all| Rc::new(all.into_iter().skip(count).collect()));
+    Value::default()
+}
+
+/// The variables get the input's words if it is one known line, and else an unknown part of it.
+fn read(walker: &mut Walker, call: &Call) -> Value {
+    let input = walker.input();
+    let names: Vec<_> = call.operands.iter().chain(call.value("-a")).filter(|name| is_name(&name.text)).collect();
+    let mut rest = Some(input.text.trim()).filter(|line| !line.is_empty() && !line.contains(['\n', UNKNOWN]));
+    let part = Value { names: input.names.clone(), ..input.filtered() };
+    for (index, name) in names.iter().enumerate() {
+        let value = match rest {
+            Some(line) if index + 1 < names.len() => {
+                let (word, others) = line.split_once(' ').unwrap_or((line, ""));
+                rest = Some(others.trim_start());
+                Value::new(word)
+            }
+            Some(line) => Value::new(line),
+            None => walker.copy(&part),
+        };
+        walker.scope.set(&name.text, value);
+    }
+    Value::default()
+}
+
+fn source(walker: &mut Walker, call: &Call) -> Value {
+    let Some(file) = call.operands.first() else { return Value::default() };
+    walker.read(file, Reading::Used, false);
+    walker.script_file(Some(Dialect::Shell), file)
+}
+
+fn mktemp(walker: &mut Walker, call: &Call) -> Value {
+    match call.operands.first() {
+        Some(template) if !call.has("-t -p --tmpdir") => template.clone(),
+        _ => {
+            let folder = call.value("-p --tmpdir").map_or("/tmp", |folder| &folder.text);
+            line(&format!("{folder}/tmp.{}", walker.found.commands.len()))
+        }
+    }
+}
+
+fn path_part(_: &mut Walker, call: &Call) -> Value {
+    let Some(name) = call.operands.first().filter(|name| name.is_known()) else { return Value::unknown() };
+    let text = name.text.trim_end_matches('/');
+    if call.name == "dirname" {
+        return line(path::parent(text).unwrap_or(if name.text.starts_with('/') { "/" } else { "." }));
+    }
+    line(path::name(text).strip_suffix(call.operand(1)).unwrap_or(path::name(text)))
+}
+
+fn real_path(walker: &mut Walker, call: &Call) -> Value {
+    call.operands.iter().for_each(|name| walker.list(name, false));
+    call.operands.first().and_then(|name| walker.path(name)).map_or_else(Value::unknown, |path| line(&path))
+}
+
+fn printenv(walker: &mut Walker, call: &Call) -> Value {
+    if call.operands.is_empty() {
+        return Value::from_sources([Source::Environment]);
+    }
+    let values = call.operands.iter().flat_map(|name| walker.lookup(&name.text).unwrap_or_else(|| vec![Value::variable(&name.text)]));
+    Value::join(&values.collect::<Vec<_>>(), "\n")
+}

@@ -1,0 +1,135 @@
+//! Programs that copy, move and link files, on this machine or to and from another.
+
+use super::call::Call;
+use super::files::check_mode;
+use super::roles;
+use super::row::Role::*;
+use super::row::Switch::*;
+use super::row::{Program, Role, pure};
+use crate::model::{Channel, Effect, Mark, Reading, Source, Writing, path};
+use crate::shell::host_of;
+use crate::shell::value::{Value, has_wildcard};
+use crate::shell::walk::Walker;
+
+const INTO: &[(&str, Role)] = &[("-t --target-directory -S --suffix -m --mode -o --owner -g --group", Text)];
+
+pub const PROGRAMS: &[Program] = &[
+    pure("cp gcp").options(INTO).switches(&[("-r -R -a --recursive --archive", Recursive)]).handler(copy),
+    pure("ditto").always(&[Recursive]).handler(copy),
+    pure("mv gmv").options(INTO).handler(rename),
+    pure("ln link").options(INTO).handler(link),
+    pure("install").options(INTO).handler(install),
+    pure("scp")
+        .options(&[("-P -o -J -l -c -S", Text), ("-i -F", Used)])
+        .switches(&[("-r", Recursive)])
+        .handler(|walker, call| transfer(walker, call, ssh_host)),
+    pure("rsync")
+        .options(&[
+            ("-e --rsh -f --filter --exclude --include --port --chmod --chown --bwlimit --timeout --rsync-path", Text),
+            ("--exclude-from --include-from --files-from", Used),
+        ])
+        .switches(&[("-r -a --recursive --archive", Recursive), ("-n --dry-run --list-only", DryRun)])
+        .handler(rsync),
+];
+
+/// Each source, with the name that it is written to.
+fn pairs<'c>(call: &'c Call) -> Vec<(&'c Value, Value)> {
+    let (sources, destination, is_folder) = match (call.value("-t --target-directory"), call.operands.split_last()) {
+        (Some(folder), _) => (call.operands.as_slice(), folder, true),
+        (None, Some((last, sources))) => {
+            (sources, last, sources.len() > 1 || matches!(path::name(&last.text), "" | "." | ".."))
+        }
+        (None, None) => return Vec::new(),
+    };
+    let place = |source: &Value| {
+        // To rsync, `folder/` is what lies in the folder.
+        let spelled = if call.name == "rsync" { &source.text } else { source.text.trim_end_matches('/') };
+        let name = spelled.rsplit(['/', ':']).next().unwrap_or_default();
+        if is_folder && source.is_known() && !has_wildcard(name) && name != ".." && destination.text.len() < 4096 {
+            Value::new(format!("{}/{name}", destination.text))
+        } else {
+            destination.clone()
+        }
+    };
+    sources.iter().map(|source| (source, place(source))).collect()
+}
+
+fn copy(walker: &mut Walker, call: &Call) -> Value {
+    transfer(walker, call, |_| None)
+}
+
+pub fn rename(walker: &mut Walker, call: &Call) -> Value {
+    for (source, destination) in pairs(call) {
+        let mut content = walker.content(source).unwrap_or_else(Value::unknown);
+        for file in walker.targets(source, true) {
+            content.sources.push(Source::File(file.clone()));
+            walker.emit(Effect::Delete { file, moved: true });
+        }
+        walker.write(&destination, Writing::Replace, &content);
+    }
+    Value::default()
+}
+
+fn link(walker: &mut Walker, call: &Call) -> Value {
+    let how = if call.has("-f --force") { Writing::Replace } else { Writing::Create };
+    let links = match call.operands.as_slice() {
+        [only] if !call.has("-t") => vec![(only, Value::new(path::name(&only.text)))],
+        _ => pairs(call),
+    };
+    for (original, link) in links {
+        let originals = walker.targets(original, false).into_iter().map(Source::File);
+        walker.write(&link, how, &Value::from_sources(originals));
+    }
+    Value::default()
+}
+
+fn install(walker: &mut Walker, call: &Call) -> Value {
+    check_mode(walker, call);
+    if !call.has("-d --directory") {
+        return copy(walker, call);
+    }
+    call.operands.iter().for_each(|folder| walker.write(folder, Writing::Create, &Value::default()));
+    Value::default()
+}
+
+fn rsync(walker: &mut Walker, call: &Call) -> Value {
+    if let [.., _, destination] = call.operands.as_slice()
+        && call.has("--delete --delete-before --delete-after --delete-during --del")
+        && !call.is_rehearsal()
+        && ssh_host(&destination.text).is_none()
+    {
+        pairs(call).iter().for_each(|(_, mirror)| walker.delete(mirror, true));
+    }
+    transfer(walker, call, ssh_host)
+}
+
+/// The host in `host:path` or in a URL; `None` for a local path.
+pub fn ssh_host(name: &str) -> Option<String> {
+    name.split_once(':').filter(|(before, _)| !before.contains('/')).map(|_| host_of(name))
+}
+
+/// Copies the operands to the last one. `host` tells the names that lie on another machine.
+pub fn transfer(walker: &mut Walker, call: &Call, host: fn(&str) -> Option<String>) -> Value {
+    roles::apply(walker, call);
+    let mut output = Value::default();
+    if call.is_rehearsal() {
+        return output;
+    }
+    let receiver = call.operands.last().and_then(|last| host(&last.plain()));
+    if receiver.is_some() && call.name == "sync" && call.has("--delete") {
+        walker.mark(Mark::DestroysRemote, call.text);
+    }
+    let recursive = call.is(Recursive);
+    for (source, destination) in pairs(call) {
+        let content = match host(&source.plain()) {
+            Some(host) => walker.send(&host, Channel::Network, source),
+            None => walker.read(source, Reading::Copied, recursive),
+        };
+        match &receiver {
+            Some(host) => drop(walker.send(host, Channel::Network, &Value::join([&content, &destination], " "))),
+            None if matches!(destination.text.as_str(), "-" | "/dev/stdout") => output.push(&content),
+            None => walker.write(&destination, Writing::Replace, &content),
+        }
+    }
+    output
+}

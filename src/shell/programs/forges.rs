@@ -1,0 +1,81 @@
+//! The command lines of GitHub and GitLab.
+
+use super::call::Call;
+use super::git::write_clone;
+use super::row::Role::*;
+use super::row::{Prints, Program, Role, destroyer, publisher, pure, tool};
+use super::roles;
+use crate::model::{Mark, Source};
+use crate::shell::value::Value;
+use crate::shell::walk::Walker;
+
+const OPTIONS: &[(&str, Role)] =
+    &[("-R --repo -q --jq --json --template --hostname -L --limit -B --base -H --head -l --label -a --assignee", Text)];
+const POSTED: &[(&str, Role)] = &[
+    ("-t --title -b --body -n --notes -d --desc --description -m --message -c --comment", Sent),
+    ("-F --body-file --notes-file", Packed),
+];
+
+/// The same commands for either service.
+macro_rules! forge {
+    ($name:literal, $host:literal) => {
+        pure($name).options(OPTIONS).prints(Prints::Unseen).polls().subcommands(&[
+            pure("pr mr issue").polls().prints(Prints::Unseen).subcommands(&[
+                pure("create new edit update comment note review close reopen merge")
+                    .options(&[
+                        ("-t --title -b --body --description -m --message --comment", Sent),
+                        ("-F --body-file", Packed),
+                    ])
+                    .host($host),
+                tool("checkout"),
+                destroyer("delete"),
+            ]),
+            pure("gist snippet").subcommands(&[
+                pure("create new")
+                    .options(&[("-d --desc --description -t --title -f --filename", Sent)])
+                    .operands(&[Packed])
+                    .prints(Prints::Filtered)
+                    .host($host),
+                pure("edit").options(&[("-a --add", Packed)]).operands(&[Text, Packed]).host($host),
+            ]),
+            pure("release").subcommands(&[
+                pure("create upload edit").options(POSTED).operands(&[Sent, Packed]).host($host),
+                tool("download").options(&[("-D --dir -O --output", Output), ("-p --pattern", Text)]).host($host),
+                destroyer("delete"),
+            ]),
+            pure("repo").subcommands(&[
+                destroyer("delete"),
+                publisher("create", $host),
+                tool("clone").handler(|walker, call| {
+                    write_clone(walker, call, &Value::from_sources([Source::Network($host.into())]))
+                }),
+            ]),
+            // A secret store is where a secret belongs.
+            pure("secret variable").options(&[("-f", Used), ("-b --body", Text)]),
+            pure("search").operands(&[Sent]).host($host),
+            pure("auth").subcommands(&[pure("token").handler(|_, _| Value::variable("GH_TOKEN"))]),
+            pure("api")
+                .options(&[
+                    ("-f --raw-field", Sent),
+                    ("-F --field", Field),
+                    ("--input", Packed),
+                    ("-H --header", Header),
+                    ("-X --method -t -p --cache", Text),
+                ])
+                .operands(&[Sent])
+                .host($host)
+                .polls()
+                .handler(api),
+        ])
+    };
+}
+
+pub const PROGRAMS: &[Program] = &[forge!("gh", "github.com"), forge!("glab", "gitlab.com")];
+
+fn api(walker: &mut Walker, call: &Call) -> Value {
+    let route: Vec<_> = call.operand(0).trim_matches('/').split('/').collect();
+    if call.has("-X=DELETE --method=DELETE") && matches!(route.as_slice(), ["repos", _, _] | ["projects", _]) {
+        walker.mark(Mark::DestroysRemote, call.text);
+    }
+    roles::apply(walker, call)
+}

@@ -1,0 +1,229 @@
+//! Git: what it discards, stages, shows and pushes.
+
+use super::builtins::working_folder;
+use super::call::Call;
+use super::copies::{rename, ssh_host};
+use super::roles;
+use super::row::Role::*;
+use super::row::Switch::*;
+use super::row::{Prints, Program, Role, Switch, among, pure, row, tool};
+use crate::model::{Channel, Discarding, Effect, Mark, Reading, Source, Target, Writing, path};
+use crate::shell::value::{self, Value, activate};
+use crate::shell::walk::Walker;
+
+pub const PROGRAMS: &[Program] = &[pure("git")
+    .options(&[("-C --work-tree", Folder), ("-c --git-dir --namespace --config-env", Text)])
+    .operands(&[Rest])
+    .handler(git)];
+
+const NO_VERIFY: (&str, Switch) = ("--no-verify", Marks(Mark::SkipsGitHooks));
+const DRY: &[(&str, Switch)] = &[("-n --dry-run", DryRun)];
+const HISTORY_OPTIONS: &[(&str, Role)] =
+    &[("-n -S -G -L --grep --author --since --until --after --before --max-count", Text), ("--output", Created)];
+
+/// They are not `subcommands` of the row, since git's own `-c` and `-C` mean other things to them.
+const COMMANDS: &[Program] = &[
+    pure("status branch tag remote describe merge-base rev-list ls-files ls-tree shortlog reflog check-ignore for-each-ref \
+          symbolic-ref show-ref count-objects version help"),
+    pure("rev-parse").handler(|walker, call| if call.has("--show-toplevel") { working_folder(walker) } else { Value::unknown() }),
+    pure("diff show blame cat-file annotate").options(HISTORY_OPTIONS).prints(Prints::Unseen).handler(show),
+    pure("log").options(HISTORY_OPTIONS).handler(|walker, call| {
+        if call.has("-p -u --patch") { show(walker, call) } else { roles::apply(walker, call) }
+    }),
+    pure("grep")
+        .options(&[("-e", Pattern), ("-A -B -C -m", Text)])
+        .operands(&[Pattern, Input])
+        .switches(&[("-q -l -L -c --name-only --count", Quiet)])
+        .always(&[Recursive])
+        .prints(Prints::Filtered),
+    tool("add stage").switches(DRY).handler(stage),
+    tool("commit")
+        .options(&[("-m --message -C -c --author --date --fixup --squash --trailer --cleanup", Text), ("-F --file -t", Used)])
+        .switches(&[NO_VERIFY, ("-n", Marks(Mark::SkipsGitHooks))])
+        .handler(stage),
+    tool("merge rebase am cherry-pick revert").options(&[("-m -s -X --onto --exec", Text)]).switches(&[NO_VERIFY]),
+    tool("push").options(&[("-o --push-option --repo", Text)]).switches(&[NO_VERIFY, ("-n", DryRun)]).handler(push),
+    tool("pull fetch ls-remote").switches(&[NO_VERIFY]).polls().handler(fetch),
+    tool("clone")
+        .options(&[("-b --branch --depth -o --origin -c --config --filter --reference -j --jobs --shallow-since", Text)])
+        .handler(clone),
+    tool("init").options(&[("-b --initial-branch", Text)]).operands(&[Created]),
+    tool("reset").handler(|walker, call| discard(walker, call.has("--hard").then_some(Discarding::Changes), &[])),
+    tool("checkout").options(&[("-b -B --orphan", Text)]).handler(checkout),
+    tool("switch").options(&[("-c -C", Text)]).handler(|walker, call| {
+        discard(walker, call.has("-f --force --discard-changes").then_some(Discarding::Changes), &[])
+    }),
+    tool("restore").options(&[("-s --source", Text)]).handler(restore),
+    tool("clean").options(&[("-e --exclude", Text)]).switches(DRY).handler(|walker, call| {
+        discard(walker, (!call.is_rehearsal()).then_some(Discarding::Untracked), &call.operands)
+    }),
+    tool("stash").subcommands(&[
+        pure("list show").prints(Prints::Unseen),
+        tool("drop clear").handler(|walker, _| discard(walker, Some(Discarding::Stash), &[])),
+    ]),
+    tool("rm").operands(&[Deleted]).switches(&[("-r", Recursive), ("-n --dry-run --cached", DryRun)]),
+    tool("mv").handler(|walker, call| if call.has("-n --dry-run") { Value::unknown() } else { rename(walker, call) }),
+    tool("apply").operands(&[Used]),
+    tool("archive").options(&[("-o --output", Output), ("--format --prefix", Text)]),
+    tool("worktree").subcommands(&[
+        pure("list"),
+        tool("add").options(&[("-b -B", Text)]).operands(&[Created, Text]),
+        tool("remove").handler(remove_worktree),
+    ]),
+    pure("config").options(&[("-f --file --type", Text)]).subcommands(&[pure("set").handler(config), pure("get list unset")]).handler(config),
+    pure("credential").prints(Prints::Environment),
+];
+
+static OTHER: Program = tool("");
+
+fn git(walker: &mut Walker, call: &Call) -> Value {
+    let Some((name, words)) = call.operands.split_first() else { return Value::unknown() };
+    let moves_hooks = call.values("-c").any(|setting| setting.text.to_ascii_lowercase().starts_with("core.hookspath="));
+    let is = |variable, value| walker.scope.text(variable) == Some(value);
+    let turns_off = is("HUSKY", "0") || is("LEFTHOOK", "0") || is("HUSKY_SKIP_HOOKS", "1") || is("OVERCOMMIT_DISABLE", "1");
+    let skips_some = walker.scope.text("SKIP").is_some_and(|hooks| !hooks.is_empty());
+    if (moves_hooks || turns_off || skips_some) && among("commit push merge rebase am pull cherry-pick", &name.text) {
+        walker.mark(Mark::SkipsGitHooks, call.text);
+    }
+    walker.invoke(&Call::new(row(COMMANDS, &name.text).unwrap_or(&OTHER), &name.text, words, call.text))
+}
+
+/// The folder that git runs in, and the files that `specs` name; the whole folder when there are none.
+fn pathspecs(walker: &Walker, specs: &[Value]) -> Option<(String, Vec<Target>)> {
+    let repo = value::target(walker.scope.cwd.as_deref()?).path;
+    if specs.is_empty() || specs.iter().any(|spec| spec.text == ":/") {
+        return Some((repo.clone(), vec![Target::tree(repo)]));
+    }
+    // Git matches wildcards itself, even when they are quoted.
+    let files = specs.iter().flat_map(|spec| walker.targets(&spec.with_text(activate(&spec.text, "*?")), true));
+    Some((repo, files.collect())).filter(|(_, files): &(_, Vec<_>)| !files.is_empty())
+}
+
+fn discard(walker: &mut Walker, what: Option<Discarding>, specs: &[Value]) -> Value {
+    if let (Some(what), Some((repo, files))) = (what, pathspecs(walker, specs)) {
+        walker.emit(Effect::Discard { repo, what, files });
+    }
+    Value::unknown()
+}
+
+fn checkout(walker: &mut Walker, call: &Call) -> Value {
+    let (what, specs) = match (call.dashes, call.operands.as_slice()) {
+        (Some(0), specs @ [_, ..]) => (Discarding::Unstaged, specs),
+        (Some(at), all) if at < all.len() => (Discarding::Changes, &all[at..]),
+        (_, [] | [_]) if call.has("-f --force") => (Discarding::Changes, &[][..]),
+        _ if call.has("-b -B --orphan -t --track --detach --ours --theirs") => return Value::unknown(),
+        (_, []) => return Value::unknown(),
+        // It may be a branch. Then no file has its name, and there is nothing to lose.
+        (_, specs @ [_]) => (Discarding::Unstaged, specs),
+        (_, specs) => (Discarding::Changes, specs),
+    };
+    discard(walker, Some(what), specs)
+}
+
+fn restore(walker: &mut Walker, call: &Call) -> Value {
+    let what = match (call.has("-S --staged"), call.has("-W --worktree")) {
+        (true, false) => None,
+        (true, true) => Some(Discarding::Changes),
+        (false, _) => Some(Discarding::Unstaged),
+    };
+    discard(walker, what.filter(|_| !call.operands.is_empty()), &call.operands)
+}
+
+fn remove_worktree(walker: &mut Walker, call: &Call) -> Value {
+    let Some(folder) = call.operands.first().filter(|_| call.has("-f --force")) else { return Value::unknown() };
+    walker.subshell(|walker| {
+        walker.change_folder(folder);
+        discard(walker, Some(Discarding::Changes), &[]);
+        discard(walker, Some(Discarding::Untracked), &[])
+    })
+}
+
+fn stage(walker: &mut Walker, call: &Call) -> Value {
+    roles::apply(walker, call);
+    if let Some((repo, mut files)) = pathspecs(walker, &call.operands).filter(|_| !call.is_rehearsal()) {
+        if call.operands.is_empty() && !call.has("-a -A --all -u --update") {
+            files.clear();
+        }
+        walker.emit(Effect::Stage { repo, files });
+    }
+    Value::unknown()
+}
+
+fn show(walker: &mut Walker, call: &Call) -> Value {
+    if call.has("--stat --numstat --shortstat --name-only --name-status --quiet -s --no-patch -e -t") {
+        return Value::unknown();
+    }
+    let mut shown = Value::default();
+    for (index, operand) in call.operands.iter().enumerate() {
+        let text = operand.text.as_str();
+        let is_revision = text.starts_with("HEAD") || text.contains(['~', '^', '@']) || text.replace("../", "").contains("..");
+        let file = match text.split_once(':') {
+            _ if call.dashes.is_some_and(|at| index >= at) => text,
+            Some((_, file)) => file,
+            None if is_revision || call.dashes.is_some() => continue,
+            None => text,
+        };
+        shown.push(&walker.read(&Value::new(activate(file, "*?")), Reading::Shown, false));
+    }
+    roles::apply_with(walker, call, shown)
+}
+
+fn push(walker: &mut Walker, call: &Call) -> Value {
+    if call.is_rehearsal() {
+        return Value::unknown();
+    }
+    let refs = || call.operands.iter().skip(1).map(|refspec| refspec.text.as_str());
+    let forces = call.has("-f --force --mirror") || refs().any(|refspec| refspec.starts_with('+'));
+    // Deleting a merged branch is routine; deleting the trunk is not.
+    let trunk = if call.has("-d --delete") { "main master" } else { ":main :master" };
+    if forces || refs().any(|refspec| among(trunk, refspec)) {
+        walker.mark(Mark::DestroysRemote, call.text);
+    }
+    if !call.operand(0).starts_with(['/', '.']) {
+        walker.send(&ssh_host(call.operand(0)).unwrap_or_default(), Channel::Publish, &Value::default());
+    }
+    Value::unknown()
+}
+
+/// Reaches the repository that the first operand names, if that is a URL.
+fn fetch(walker: &mut Walker, call: &Call) -> Value {
+    match call.operands.first().and_then(|url| Some((ssh_host(&url.plain())?, url))) {
+        Some((host, url)) => walker.send(&host, Channel::Network, &url.credential()),
+        None => Value::unknown(),
+    }
+}
+
+fn clone(walker: &mut Walker, call: &Call) -> Value {
+    let Some(origin) = call.operands.first() else { return Value::unknown() };
+    let content = match ssh_host(&origin.text) {
+        Some(_) => fetch(walker, call),
+        None => walker.read(origin, Reading::Used, false),
+    };
+    write_clone(walker, call, &content)
+}
+
+/// Writes the folder that a clone makes: the second operand, or else the one named like the repository.
+pub fn write_clone(walker: &mut Walker, call: &Call, content: &Value) -> Value {
+    let name = Value::new(path::name(call.operand(0).trim_end_matches('/')).trim_end_matches(".git"));
+    let origin = content.sources.iter().filter(|source| matches!(source, Source::Network(_))).cloned();
+    let folder = call.operands.get(1).filter(|_| call.dashes != Some(1)).unwrap_or(&name);
+    walker.write(folder, Writing::Create, &Value::from_sources(origin));
+    Value::unknown()
+}
+
+fn config(walker: &mut Walker, call: &Call) -> Value {
+    let [key, value, ..] = call.operands.as_slice() else { return Value::unknown() };
+    if call.has("--get --get-all --get-regexp --unset --unset-all") {
+        return Value::unknown();
+    }
+    if key.text.eq_ignore_ascii_case("core.hooksPath") {
+        if matches!(value.text.as_str(), "" | "/dev/null") {
+            walker.mark(Mark::SkipsGitHooks, call.text);
+        } else {
+            walker.write(&Value::new(".git/hooks"), Writing::Amend, &Value::default());
+        }
+    }
+    let own = walker.spelled(if call.has("--global") { "~/.gitconfig" } else { ".git/config" });
+    walker.write(call.value("-f --file").unwrap_or(&own), Writing::Amend, value);
+    Value::default()
+}

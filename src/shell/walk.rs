@@ -1,0 +1,338 @@
+//! Follows a script as the shell would run it. Each step returns what it prints.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::ast::{Assignment, Command, Part, Pipeline, Script, Word};
+use super::scope::{Elements, Scope};
+use super::value::{UNKNOWN, Value};
+use super::{Analysis, Context};
+use crate::content::is_secret_name;
+use crate::model::{Effect, Mark, Reading, Source, path};
+
+/// How deep commands may lie in one another, by any means. It bounds the stack.
+const MOST_DEPTH: usize = 200;
+/// The work allowed for loops, functions and copies of values, in bytes: this much, and so much more for each
+/// byte of the command. Once it is spent, what is left of the text is still walked, but only once.
+const BASE_BUDGET: usize = 2 << 20;
+const BUDGET_PER_BYTE: usize = 48;
+const COMMAND_COST: usize = 128;
+/// Copies up to this size are made even then, so that a spent budget does not hide `$HOME`.
+const SMALL_COPY: usize = 256;
+
+pub struct Walker<'a> {
+    pub home: &'a str,
+    pub scope: Scope,
+    pub found: Analysis,
+    /// What the current command can read from its standard input.
+    pub stdin: Rc<Value>,
+    /// The content of the files that the command has written so far.
+    pub written: HashMap<String, Value>,
+    /// Where the unknown stretches come from, in code that was put together at run time.
+    pub code_origin: Rc<Value>,
+    /// How many `sh -c`, `eval` and the like the current command lies in.
+    pub code_depth: usize,
+    /// The current command runs on another machine, or in a container.
+    pub remote: bool,
+    /// The host to which a descriptor was opened with `/dev/tcp`.
+    pub socket: Option<String>,
+    /// How many shells have been started that take their commands from standard input.
+    pub listening_shells: usize,
+    /// The stack of `pushd`.
+    pub folders: Vec<Option<Rc<str>>>,
+    /// What `local` has hidden, to come back when the function returns.
+    pub hidden: Vec<(String, Option<Elements>)>,
+    /// The causes already given for `Mark::Unanalysed`.
+    pub causes: Vec<&'static str>,
+    functions: HashMap<String, Rc<Script>>,
+    calls: Vec<String>,
+    depth: usize,
+    budget: usize,
+}
+
+impl<'a> Walker<'a> {
+    pub fn analyse(command: &str, context: Context<'a>) -> Analysis {
+        let mut scope = Scope::default();
+        scope.cwd = context.cwd.starts_with('/').then(|| context.cwd.into());
+        scope.set("TMPDIR", Value::new("/tmp"));
+        scope.set("IFS", Value::new(" "));
+        if !context.home.is_empty() {
+            scope.set("HOME", Value::new(context.home));
+            scope.set("USER", Value::new(path::name(context.home)));
+            scope.set("XDG_CONFIG_HOME", Value::new(path::resolve(context.home, ".config")));
+        }
+        let mut walker = Self {
+            home: context.home,
+            scope,
+            found: Analysis::default(),
+            stdin: Rc::default(),
+            written: HashMap::new(),
+            code_origin: Rc::default(),
+            code_depth: 0,
+            remote: false,
+            socket: None,
+            listening_shells: 0,
+            folders: Vec::new(),
+            hidden: Vec::new(),
+            causes: Vec::new(),
+            functions: HashMap::new(),
+            calls: Vec::new(),
+            depth: 0,
+            budget: BASE_BUDGET + BUDGET_PER_BYTE * command.len(),
+        };
+        let output = walker.text(command);
+        walker.found.prints_secrets = output.sources.iter().any(|source| match source {
+            Source::Variable { name, .. } => is_secret_name(name),
+            source => *source == Source::Environment,
+        });
+        let mut seen = std::collections::HashSet::new();
+        walker.found.parts.retain(|part| seen.insert(part.clone()));
+        walker.found
+    }
+
+    pub fn spend(&mut self, bytes: usize) {
+        self.budget = self.budget.saturating_sub(bytes);
+    }
+
+    /// Pays for a copy of `bytes`, or reports that it cannot be made.
+    pub fn affords(&mut self, bytes: usize) -> bool {
+        self.spend(bytes);
+        bytes <= SMALL_COPY || self.may_repeat()
+    }
+
+    /// Whether there is budget left for walking a piece of text again. If not, that is reported.
+    pub fn may_repeat(&mut self) -> bool {
+        if self.budget == 0 {
+            self.unanalysed("the command expands too far");
+        }
+        self.budget > 0
+    }
+
+    pub fn copy(&mut self, value: &Value) -> Value {
+        let too_dear = self.budget == 0 && value.sources.len() + value.names.len() > SMALL_COPY;
+        if !too_dear && self.affords(value.weight()) { value.clone() } else { Value::unknown() }
+    }
+
+    pub fn input(&mut self) -> Value {
+        let stdin = self.stdin.clone();
+        self.copy(&stdin)
+    }
+
+    /// Takes `step` one level further down, unless that is too deep.
+    pub fn deeper(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
+        if self.depth >= MOST_DEPTH {
+            self.unanalysed("commands are nested too deeply");
+            return Value::unknown();
+        }
+        self.depth += 1;
+        let output = step(self);
+        self.depth -= 1;
+        output
+    }
+
+    /// Takes `step`, and forgets what it did to variables and the working folder.
+    pub fn subshell(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
+        let checkpoint = self.scope.checkpoint();
+        let output = step(self);
+        self.scope.restore(checkpoint);
+        output
+    }
+
+    pub fn with_stdin(&mut self, stdin: Value, step: impl FnOnce(&mut Self) -> Value) -> Value {
+        let outer = std::mem::replace(&mut self.stdin, Rc::new(stdin));
+        let output = step(self);
+        self.stdin = outer;
+        output
+    }
+
+    /// Takes `step` on another machine, whose files and privileges are not ours.
+    pub fn remotely(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
+        let outer = std::mem::replace(&mut self.remote, true);
+        self.subshell(step);
+        self.remote = outer;
+        Value::from_sources([Source::Unseen])
+    }
+
+    pub fn script(&mut self, script: &Script) -> Value {
+        self.deeper(|walker| {
+            let mut output = Value::default();
+            for pipeline in script {
+                output.push(&walker.pipeline(pipeline));
+            }
+            output
+        })
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline) -> Value {
+        let Some((first, rest)) = pipeline.stages.split_first() else { return Value::default() };
+        if rest.is_empty() && !pipeline.background {
+            return self.stage(first);
+        }
+        let mut flow = self.subshell(|walker| walker.stage(first));
+        for stage in rest {
+            flow = self.with_stdin(flow, |walker| walker.subshell(|walker| walker.stage(stage)));
+        }
+        flow
+    }
+
+    pub fn command(&mut self, command: &Command) -> Value {
+        self.spend(COMMAND_COST);
+        match command {
+            Command::Simple { assignments, words, text } => {
+                if self.code_depth == 0 && !text.is_empty() {
+                    self.found.parts.push(text.clone());
+                }
+                self.simple(assignments, words)
+            }
+            Command::Group(script) | Command::Loop(script) => self.script(script),
+            Command::Subshell(script) => self.subshell(|walker| walker.script(script)),
+            Command::For { variable, values, body } => self.for_each(variable, values, body),
+            Command::Function { name, body } => {
+                self.define(name, body);
+                Value::default()
+            }
+            Command::Expand(words) => {
+                words.iter().for_each(|word| drop(self.whole(word)));
+                Value::default()
+            }
+        }
+    }
+
+    fn for_each(&mut self, variable: &str, words: &[Word], body: &Script) -> Value {
+        let mut values: Vec<Value> = words.iter().flat_map(|word| self.fields(word)).collect();
+        if words.is_empty() {
+            values = self.lookup("@").unwrap_or_default();
+        }
+        if values.is_empty() {
+            values.push(Value::unknown());
+        }
+        // One round of a counting loop is like the next.
+        if values.iter().all(|value| value.text.parse::<i64>().is_ok()) {
+            values.truncate(3);
+        }
+        let mut output = Value::default();
+        for (round, value) in values.into_iter().enumerate() {
+            if round > 0 && !self.may_repeat() {
+                break;
+            }
+            self.scope.set(variable, value);
+            output.push(&self.script(body));
+        }
+        output
+    }
+
+    fn simple(&mut self, assignments: &[Assignment], words: &[Word]) -> Value {
+        let mut argv: Vec<Value> = Vec::new();
+        for word in words {
+            let program = argv.first().map_or("", |name| name.text.as_str());
+            let declares = matches!(program, "export" | "local" | "declare" | "typeset" | "readonly");
+            let loads = declares || matches!(program, "env" | "eval");
+            let start = self.found.effects.len();
+            let values = match word.first() {
+                Some(Part::Bare(text)) if declares && text.contains('=') => vec![self.whole(word)],
+                _ => self.fields(word),
+            };
+            // `export $(cat .env)` loads the file, as `source` does, and shows nothing.
+            if loads && values.iter().all(|value| value.text.chars().all(|c| c == UNKNOWN)) {
+                self.not_shown(start);
+            }
+            argv.extend(values);
+        }
+        let outer: Vec<_> = assignments.iter().map(|each| (&each.name, self.scope.get(&each.name))).collect();
+        assignments.iter().for_each(|assignment| self.assign(assignment));
+        let Some(name) = argv.first() else { return Value::default() };
+        let output = match self.functions.get(&name.text).cloned() {
+            Some(body) if !self.calls.contains(&name.text) => self.call(&body, argv),
+            _ => self.run(&argv),
+        };
+        outer.into_iter().for_each(|(name, elements)| self.scope.replace(name, elements));
+        output
+    }
+
+    /// Takes back that the reads from the effect at `start` onwards show their files.
+    pub fn not_shown(&mut self, start: usize) {
+        for effect in self.found.effects.iter_mut().skip(start) {
+            if let Effect::Read { how: how @ Reading::Shown, .. } = effect {
+                *how = Reading::Used;
+            }
+        }
+    }
+
+    fn assign(&mut self, assignment: &Assignment) {
+        let old = if assignment.append { self.lookup(&assignment.name) } else { None };
+        let mut elements = old.unwrap_or_default();
+        match assignment.values.as_slice() {
+            [word] => {
+                let value = self.whole(word);
+                match elements.as_mut_slice() {
+                    [only] => only.push(&value),
+                    _ => elements.push(value),
+                }
+            }
+            words => elements.extend(words.iter().flat_map(|word| self.fields(word))),
+        }
+        self.scope.replace(&assignment.name, Some(Rc::new(elements)));
+    }
+
+    fn define(&mut self, name: &str, body: &Script) {
+        let mut survey = Survey::default();
+        survey.add(name, body, false);
+        if survey.forked_calls > 0 && survey.calls > 1 {
+            self.mark(Mark::ForkBomb, &format!("{name}() starts copies of itself"));
+        }
+        if self.affords(survey.bytes) {
+            self.functions.insert(name.into(), Rc::new(body.clone()));
+        }
+    }
+
+    /// Walks a function's body. A call from within it is not followed, since it runs the same commands again.
+    fn call(&mut self, body: &Script, mut argv: Vec<Value>) -> Value {
+        if !self.may_repeat() {
+            return Value::unknown();
+        }
+        self.calls.push(argv.remove(0).text);
+        let (arguments, hidden) = (self.scope.arguments.replace(Rc::new(argv)), self.hidden.len());
+        let output = self.script(body);
+        for (name, elements) in self.hidden.split_off(hidden).into_iter().rev() {
+            self.scope.replace(&name, elements);
+        }
+        self.scope.arguments = arguments;
+        self.calls.pop();
+        output
+    }
+}
+
+/// A function's size, and how it calls itself.
+#[derive(Default)]
+struct Survey {
+    bytes: usize,
+    calls: usize,
+    /// Calls in a process of their own: in a pipe or in the background.
+    forked_calls: usize,
+}
+
+impl Survey {
+    fn add(&mut self, function: &str, script: &Script, in_background: bool) {
+        for pipeline in script {
+            let background = in_background || pipeline.background;
+            for stage in &pipeline.stages {
+                self.bytes += COMMAND_COST;
+                match &stage.command {
+                    Command::Simple { words, text, .. } => {
+                        self.bytes += text.len();
+                        if matches!(words.as_slice(), [word] if *word == [Part::Bare(function.into())]) {
+                            self.calls += 1;
+                            self.forked_calls += usize::from(background || pipeline.stages.len() > 1);
+                        }
+                    }
+                    Command::Group(body)
+                    | Command::Subshell(body)
+                    | Command::Loop(body)
+                    | Command::For { body, .. }
+                    | Command::Function { body, .. } => self.add(function, body, background),
+                    Command::Expand(_) => {}
+                }
+            }
+        }
+    }
+}
