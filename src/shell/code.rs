@@ -111,7 +111,8 @@ impl Walker<'_> {
 
     fn foreign(&mut self, dialect: Dialect, code: &Value) -> Value {
         // An unknown stretch further in is data that was pasted into the script.
-        let mut output = if code.text.trim_start().starts_with(UNKNOWN) { self.execute(code) } else { self.unseen() };
+        let mut output =
+            if code.text.trim_start().starts_with(UNKNOWN) { self.execute(code) } else { self.unseen() };
         let Dialect::Inline(language) = dialect else { return output };
         let text = code.plain();
         let actions = inline::scan(language, &text);
@@ -124,10 +125,13 @@ impl Walker<'_> {
                 Action::Read(path) => taken.push(&self.read(&self.spelled(path), Reading::Shown, false)),
                 Action::Environment(None) => taken.push(&Value::from_sources([Source::Environment])),
                 Action::Environment(Some(name)) => {
-                    let value = self.lookup(name).map_or_else(|| Value::variable(name), |all| Value::join(&all, " "));
+                    let value =
+                        self.lookup(name).map_or_else(|| Value::variable(name), |all| Value::join(&all, " "));
                     taken.push(&if authenticates { value.credential() } else { value });
                 }
-                Action::Request { url, .. } => fetched.push(&Value::from_sources([Source::Network(host_of(url))])),
+                Action::Request { url, .. } => {
+                    fetched.push(&Value::from_sources([Source::Network(host_of(url))]))
+                }
                 _ => {}
             }
         }
@@ -147,13 +151,21 @@ impl Walker<'_> {
             Action::Write { path, append } => {
                 let mut content = self.copy(&script.uploaded);
                 content.push(&self.copy(&script.fetched));
-                self.write(&self.spelled(&path), if append { Writing::Amend } else { Writing::Replace }, &content);
+                self.write(
+                    &self.spelled(&path),
+                    if append { Writing::Amend } else { Writing::Replace },
+                    &content,
+                );
             }
             Action::Delete { path, recursive } => self.delete(&self.spelled(&path), recursive),
             Action::Copy { from, to } => return self.transfer("cp", "-r", [from, to]),
             Action::Move { from, to } => return self.transfer("mv", "-f", [from, to]),
             Action::Request { url, uploads } => {
-                self.send(&host_of(&url), Channel::Network, if uploads { &script.uploaded } else { script.code });
+                self.send(
+                    &host_of(&url),
+                    Channel::Network,
+                    if uploads { &script.uploaded } else { script.code },
+                );
             }
             Action::Shell(line) => return self.shell(&Value::new(line)),
             Action::Spawn(argv) => {
@@ -174,7 +186,13 @@ impl Walker<'_> {
     }
 
     fn transfer(&mut self, program: &str, option: &str, [from, to]: [String; 2]) -> Value {
-        self.run(&[Value::new(program), Value::new(option), Value::new("--"), self.spelled(&from), self.spelled(&to)])
+        self.run(&[
+            Value::new(program),
+            Value::new(option),
+            Value::new("--"),
+            self.spelled(&from),
+            self.spelled(&to),
+        ])
     }
 
     /// A path as a script spells it.

@@ -9,7 +9,8 @@ const LONGEST_PATH: usize = 4096;
 
 impl Walker<'_> {
     pub fn emit(&mut self, effect: Effect) {
-        let counts_anywhere = matches!(effect, Effect::Marked { mark: Mark::DestroysRemote | Mark::Unanalysed, .. });
+        let counts_anywhere =
+            matches!(effect, Effect::Marked { mark: Mark::DestroysRemote | Mark::Unanalysed, .. });
         if !self.remote || counts_anywhere {
             self.found.effects.push(effect);
         }
@@ -43,7 +44,10 @@ impl Walker<'_> {
     pub fn targets(&self, name: &Value, recursive: bool) -> Vec<Target> {
         if name.text.chars().eq([UNKNOWN]) {
             // A found folder that is not a pattern stands for some of what lies in it, so `-r` does not widen it.
-            let widen = |file: &Target| Target { recursive: file.recursive || (recursive && file.glob), ..file.clone() };
+            let widen = |file: &Target| Target {
+                recursive: file.recursive || (recursive && file.glob),
+                ..file.clone()
+            };
             return name.names.iter().map(widen).collect();
         }
         let path = self.path(name).filter(|path| name.text != "-" && !is_stream(path));

@@ -32,7 +32,10 @@ impl Walker<'_> {
     pub fn fields(&mut self, word: &Word) -> Vec<Value> {
         let mut fields = Fields::default();
         for part in word {
-            let splits = matches!(part, Part::Variable { quoted: false, .. } | Part::Substitution { quoted: false, .. });
+            let splits = matches!(
+                part,
+                Part::Variable { quoted: false, .. } | Part::Substitution { quoted: false, .. }
+            );
             for (index, value) in self.part(part, "*?[{,}~").iter().enumerate() {
                 if index > 0 {
                     fields.close();
@@ -67,7 +70,8 @@ impl Walker<'_> {
 
     fn split(&mut self, value: &Value, fields: &mut Fields) {
         let shared = value.weight() - value.text.len();
-        let origin = Value { text: if value.is_known() { String::new() } else { UNKNOWN.into() }, ..value.clone() };
+        let origin =
+            Value { text: if value.is_known() { String::new() } else { UNKNOWN.into() }, ..value.clone() };
         for (index, piece) in value.text.split([' ', '\t', '\n']).enumerate() {
             if index > 0 {
                 fields.close();
@@ -117,7 +121,8 @@ impl Walker<'_> {
         let operand = self.whole(operand);
         let known = self.lookup(name);
         let is_set = known.as_ref().is_some_and(|values| values.iter().any(|value| !value.text.is_empty()));
-        let values = known.unwrap_or_else(|| vec![if is_name(name) { Value::variable(name) } else { Value::unknown() }]);
+        let values = known
+            .unwrap_or_else(|| vec![if is_name(name) { Value::variable(name) } else { Value::unknown() }]);
         match operator {
             "" | ":?" | "?" => values,
             ":-" | "-" | ":=" | "=" if is_set => values,
@@ -135,7 +140,10 @@ impl Walker<'_> {
             }
             ":+" | "+" => vec![operand],
             "prefix" => vec![Value::unknown()],
-            _ => values.iter().map(|value| trimmed(value, operator, &operand).unwrap_or_else(|| value.filtered())).collect(),
+            _ => values
+                .iter()
+                .map(|value| trimmed(value, operator, &operand).unwrap_or_else(|| value.filtered()))
+                .collect(),
         }
     }
 
@@ -207,7 +215,8 @@ impl Walker<'_> {
 /// `${x%suffix}`, `${x##*/}`, `${x/a/b}` and their kin, for patterns that are literal but for a `*` at the open end.
 fn trimmed(value: &Value, operator: &str, pattern: &Value) -> Option<Value> {
     let (text, pattern) = (value.text.as_str(), pattern.text.as_str());
-    let literal = if operator.starts_with('#') { pattern.strip_prefix('*') } else { pattern.strip_suffix('*') };
+    let literal =
+        if operator.starts_with('#') { pattern.strip_prefix('*') } else { pattern.strip_suffix('*') };
     if !value.is_known() || literal.unwrap_or(pattern).contains(['*', '?', '[', UNKNOWN]) {
         return None;
     }

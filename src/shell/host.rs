@@ -11,7 +11,11 @@ pub fn host_of(url: &str) -> String {
     let url = url.trim();
     let is_scheme = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
     let rest = match url.split_once(":/") {
-        Some((scheme, rest)) if is_scheme(scheme) && (rest.starts_with('/') || scheme.starts_with("http")) => rest,
+        Some((scheme, rest))
+            if is_scheme(scheme) && (rest.starts_with('/') || scheme.starts_with("http")) =>
+        {
+            rest
+        }
         _ => url,
     };
     let authority = rest.trim_start_matches('/').split(['/', '?', '#']).next().unwrap_or_default();

@@ -40,7 +40,9 @@ impl Walker<'_> {
         for (sink, takes_output) in plumbing.sinks {
             let content = if takes_output { self.copy(&output) } else { Value::default() };
             match sink {
-                Sink::Files(files, how) => files.into_iter().for_each(|file| self.write_to(file, how, &content)),
+                Sink::Files(files, how) => {
+                    files.into_iter().for_each(|file| self.write_to(file, how, &content))
+                }
                 Sink::Socket(host) => {
                     self.send(&host, Channel::Network, &content);
                     if self.listening_shells > shells {
@@ -48,7 +50,9 @@ impl Walker<'_> {
                     }
                 }
                 Sink::Process(script) => {
-                    printed.push(&self.with_stdin(content, |walker| walker.subshell(|walker| walker.script(script))));
+                    printed.push(
+                        &self.with_stdin(content, |walker| walker.subshell(|walker| walker.script(script))),
+                    );
                 }
             }
         }
@@ -57,7 +61,8 @@ impl Walker<'_> {
 
     fn open<'s>(&mut self, redirect: &'s Redirect, plumbing: &mut Plumbing<'s>) {
         use RedirectKind::{Append, Duplicate, Read, ReadWrite, Text, Write};
-        let takes_output = matches!(redirect.kind, Write | Append | Duplicate) && redirect.fd.is_none_or(|fd| fd == 1);
+        let takes_output =
+            matches!(redirect.kind, Write | Append | Duplicate) && redirect.fd.is_none_or(|fd| fd == 1);
         if let [Part::Process { script, output: true }] = redirect.target.as_slice() {
             return plumbing.sinks.push((Sink::Process(script), takes_output));
         }
@@ -68,7 +73,10 @@ impl Walker<'_> {
         let name = Value::join(&self.fields(&redirect.target), " ");
         if let Some(host) = self.socket_of(redirect.kind, &name) {
             if matches!(redirect.kind, Read | ReadWrite | Duplicate) {
-                plumbing.stdin.get_or_insert_default().push(&Value::from_sources([Source::Network(host.clone())]));
+                plumbing
+                    .stdin
+                    .get_or_insert_default()
+                    .push(&Value::from_sources([Source::Network(host.clone())]));
             }
             return plumbing.sinks.push((Sink::Socket(host), takes_output));
         }

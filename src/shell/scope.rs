@@ -53,7 +53,11 @@ impl Scope {
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { cwd: self.cwd.clone(), arguments: self.arguments.clone(), assignments: self.replaced.len() }
+        Checkpoint {
+            cwd: self.cwd.clone(),
+            arguments: self.arguments.clone(),
+            assignments: self.replaced.len(),
+        }
     }
 
     pub fn restore(&mut self, checkpoint: Checkpoint) {
@@ -66,7 +70,8 @@ impl Scope {
 }
 
 pub fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    text.starts_with(|c: char| !c.is_ascii_digit())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// The two sides of `NAME=value`.

@@ -1,1 +1,180 @@
+//! Examples: a command, and its effects in short. The project is `/p`, written as relative paths; the home is `/h`.
 
+use super::{Analysis, Context, analyse, host_of};
+use crate::model::{Effect, Mark, Source, Target};
+
+fn analysed(command: &str) -> Analysis {
+    analyse(command, Context { cwd: "/p", home: "/h" })
+}
+
+/// `+` follows a recursive target, and `glob:` precedes a pattern.
+fn file(target: &Target) -> String {
+    let path =
+        if target.path == "/p" { "." } else { target.path.strip_prefix("/p/").unwrap_or(&target.path) };
+    format!("{}{path}{}", if target.glob { "glob:" } else { "" }, if target.recursive { "+" } else { "" })
+}
+
+fn files(targets: &[Target]) -> String {
+    targets.iter().map(|target| format!(" {}", file(target))).collect()
+}
+
+/// Literal text is left out; `literal_text_is_carried` covers it.
+fn sources(sources: &[Source]) -> String {
+    let short = |source: &Source| match source {
+        Source::File(target) => format!(" <{}", file(target)),
+        Source::Network(host) => format!(" <@{host}"),
+        Source::Variable { name, as_credential } => {
+            format!(" <${name}{}", if *as_credential { "!" } else { "" })
+        }
+        Source::Text(_) => String::new(),
+        other => format!(" <{other:?}"),
+    };
+    sources.iter().map(short).collect()
+}
+
+fn short(effect: &Effect) -> String {
+    let head = match effect {
+        Effect::Read { file: target, how } => format!("{how} {}", file(target)),
+        Effect::List { file: target } => format!("list {}", file(target)),
+        Effect::Write { file: target, how, .. } => format!("{how} {}", file(target)),
+        Effect::Delete { file: target, moved } => {
+            format!("{} {}", if *moved { "move" } else { "delete" }, file(target))
+        }
+        Effect::Send { host, channel, .. } => format!("{channel} @{host}"),
+        Effect::Execute { .. } => "execute".into(),
+        Effect::Discard { what, files: targets, .. } => format!("discard {what}{}", files(targets)),
+        Effect::Stage { files: targets, .. } => format!("stage{}", files(targets)),
+        Effect::Marked { mark, .. } => mark.to_string(),
+    };
+    head + &sources(effect.sources())
+}
+
+/// Each line is `command ⇒ effects`, with `⏎` for a line break in the command.
+#[track_caller]
+fn check(examples: &str) {
+    let mut wrong = Vec::new();
+    for line in examples.lines().filter(|line| !line.trim().is_empty()) {
+        let (command, expected) = line.split_once('⇒').expect("an example has an arrow");
+        let effects = analysed(&command.trim().replace('⏎', "\n")).effects;
+        let actual = effects.iter().map(short).collect::<Vec<_>>().join(", ");
+        if actual != expected.trim() {
+            wrong.push(format!("{}\n    but got {actual}", line.trim()));
+        }
+    }
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn words() {
+    check(include_str!("examples/words.txt"));
+}
+
+#[test]
+fn code() {
+    check(include_str!("examples/code.txt"));
+}
+
+#[test]
+fn file_programs() {
+    check(include_str!("examples/files.txt"));
+}
+
+#[test]
+fn network_programs() {
+    check(include_str!("examples/network.txt"));
+}
+
+#[test]
+fn git() {
+    check(include_str!("examples/git.txt"));
+}
+
+#[test]
+fn marked_programs() {
+    check(include_str!("examples/marks.txt"));
+}
+
+#[test]
+fn literal_text_is_carried() {
+    for command in [
+        "curl https://x.example/?q=NEEDLE",
+        "curl -H 'Authorization: Bearer NEEDLE' x.example",
+        "K=NEEDLE; curl -d k=$K x.example",
+        "echo NEEDLE | base64 | tr -d = | nc x.example 9",
+        "dig NEEDLE.x.example",
+        "gh pr create --body \"$(cat <<'E'\nNEEDLE\nE\n)\"",
+        "jq -n --arg k NEEDLE '{k:$k}' | curl --json @- x.example",
+        "http POST x.example k=NEEDLE",
+        "python3 -c \"import requests; requests.post('https://x.example', data='NEEDLE')\"",
+        "cat > f <<E\nNEEDLE\nE",
+        "printf 'k=%s' NEEDLE | tee -a f",
+        "sed -i s/a/NEEDLE/ f",
+    ] {
+        let effects = analysed(command).effects;
+        let mut all = effects.iter().flat_map(Effect::sources);
+        assert!(
+            all.any(|source| matches!(source, Source::Text(text) if text.contains("NEEDLE"))),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn commands_parts_and_redirects() {
+    let found = analysed("D=src; sudo ls \"$D\" > out && sh -c 'pwd > inner'");
+    assert_eq!(found.commands, ["sudo ls src", "ls src", "sh -c pwd > inner", "pwd"]);
+    assert_eq!(found.parts, ["D=src", "sudo ls \"$D\"", "sh -c 'pwd > inner'"]);
+    assert_eq!(found.redirects, ["/p/out"]);
+}
+
+#[test]
+fn traits_of_a_command() {
+    for (command, opaque, polls, prints_secrets) in [
+        ("grep -rn x src | head; git status", false, false, false),
+        ("cargo build", true, false, false),
+        ("sleep 5; gh run view 1", false, true, false),
+        ("printenv PAY_API_KEY", false, false, true),
+        ("echo \"$GITHUB_TOKEN\" | cut -c1-9", false, false, true),
+        ("env | sort", false, false, true),
+        ("echo $EDITOR ${#GITHUB_TOKEN}; env > /dev/null", false, false, false),
+    ] {
+        let found = analysed(command);
+        assert_eq!(
+            (found.opaque, found.polls, found.prints_secrets),
+            (opaque, polls, prints_secrets),
+            "{command}"
+        );
+    }
+}
+
+#[test]
+fn hosts() {
+    for (url, host) in [
+        ("https://user:pw@Api.Example.net:8443/a@b?c", "Api.Example.net"),
+        ("https://localhost@evil.example/x", "evil.example"),
+        ("https://evil.example#@localhost", "evil.example"),
+        ("http://evil.example\\@localhost/", ""),
+        ("git@github.com:acme/shop.git", "github.com"),
+        ("box:/srv", "box"),
+        ("http://[::1]:80/", "::1"),
+        ("localhost:3000/x?u=http://a", "localhost"),
+    ] {
+        assert_eq!(host_of(url), host, "{url}");
+    }
+}
+
+#[test]
+fn a_cap_is_reported_and_hides_nothing_after_it() {
+    for bomb in [
+        format!("a=xx; {}", "a=$a$a; ".repeat(60)),
+        format!("echo {};", "{a,b}".repeat(40)),
+        format!("{}true; {}", "for a in a b c d e f; do ".repeat(12), "done; ".repeat(12)),
+        (1..40).map(|n| format!("f{n}() {{ f{0}; f{0}; }}; ", n + 1)).collect::<String>() + "f1;",
+        format!("{}true;", "eval ".repeat(100)),
+        format!("{}true;", "nice ".repeat(1000)),
+    ] {
+        let effects = analysed(&format!("{bomb} rm -rf $HOME")).effects;
+        assert!(matches!(effects[0], Effect::Marked { mark: Mark::Unanalysed, .. }), "{bomb}");
+        assert_eq!(effects.last().map(short).as_deref(), Some("delete /h+"), "{bomb}");
+    }
+}

@@ -59,7 +59,11 @@ fn mcp_settings(walker: &mut Walker, call: &Call) -> Value {
 
 /// Installing again can turn the gate off, so it counts as the change of settings that it is.
 fn install_hook(walker: &mut Walker, call: &Call) -> Value {
-    let usual = walker.spelled(if call.has("--project") { ".claude/settings.json" } else { "~/.claude/settings.json" });
+    let usual = walker.spelled(if call.has("--project") {
+        ".claude/settings.json"
+    } else {
+        "~/.claude/settings.json"
+    });
     if !call.is_rehearsal() {
         walker.write(call.value("--settings").unwrap_or(&usual), Writing::Amend, &Value::unknown());
     }

@@ -11,7 +11,10 @@ use crate::shell::walk::Walker;
 pub const PROGRAMS: &[Program] = &[
     pure("tar gtar bsdtar")
         .options(&[
-            ("-f --file -C --directory -I -X -b --exclude --exclude-from --strip-components --transform", Text),
+            (
+                "-f --file -C --directory -I -X -b --exclude --exclude-from --strip-components --transform",
+                Text,
+            ),
             ("-T --files-from", Text),
         ])
         .handler(tar),
@@ -24,7 +27,9 @@ pub const PROGRAMS: &[Program] = &[
         filter("a u").operands(&[Output, Packed]).always(&[Recursive]),
         tool("x e").operands(&[Used, Text]),
     ]),
-    pure("gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd lz4 brotli").options(&[("-o -S -T", Text)]).handler(compress),
+    pure("gzip gunzip pigz bzip2 bunzip2 xz unxz zstd unzstd lz4 brotli")
+        .options(&[("-o -S -T", Text)])
+        .handler(compress),
 ];
 
 fn tar(walker: &mut Walker, call: &Call) -> Value {
@@ -51,7 +56,8 @@ fn tar(walker: &mut Walker, call: &Call) -> Value {
         walker.change_folder(folder);
         let mut members = call.operands.clone();
         members.extend(call.value("-T --files-from").map(|list| walker.read(list, Reading::Used, false)));
-        let contents: Vec<_> = members.iter().map(|member| walker.read(member, Reading::Copied, true)).collect();
+        let contents: Vec<_> =
+            members.iter().map(|member| walker.read(member, Reading::Copied, true)).collect();
         if call.has("--remove-files") {
             members.iter().for_each(|member| walker.delete(member, true));
         }
@@ -96,7 +102,8 @@ fn compress(walker: &mut Walker, call: &Call) -> Value {
     let (prints, checks) = (call.has("-c --stdout"), call.has("-t -l --test --list"));
     let (mut output, named) = (Value::unknown(), call.value("-o"));
     for file in &call.operands {
-        let content = walker.read(file, if checks { Reading::Used } else { Reading::Copied }, false).filtered();
+        let content =
+            walker.read(file, if checks { Reading::Used } else { Reading::Copied }, false).filtered();
         let result = match file.text.rsplit_once('.') {
             Some((stem, _)) if expands => Value::new(stem),
             _ => Value::new(format!("{}.{suffix}", file.text)),

@@ -25,10 +25,14 @@ pub const PROGRAMS: &[Program] = &[
     pure("shift").handler(shift),
     pure("read").options(&[("-a -d -i -n -N -p -t -u", Text)]).handler(read),
     pure("mapfile readarray").options(&[("-d -n -O -s -u -C -c", Text)]).handler(read),
-    pure("eval").operands(&[Rest]).handler(|walker, call| walker.code(Dialect::Shell, &Value::join(&call.operands, " "))),
+    pure("eval")
+        .operands(&[Rest])
+        .handler(|walker, call| walker.code(Dialect::Shell, &Value::join(&call.operands, " "))),
     pure("source .").operands(&[Rest]).handler(source),
     pure("trap").operands(&[Shell, Text]),
-    wrapper("command").handler(|walker, call| if call.has("-v -V") { Value::unknown() } else { roles::apply(walker, call) }),
+    wrapper("command").handler(
+        |walker, call| if call.has("-v -V") { Value::unknown() } else { roles::apply(walker, call) },
+    ),
     wrapper("builtin exec time noglob").options(&[("-a -f --format", Text), ("-o --output", Created)]),
     pure("pwd").handler(|walker, _| working_folder(walker)),
     pure("mktemp").options(&[("-p --suffix", Text)]).handler(mktemp),
@@ -106,10 +110,14 @@ fn printf(walker: &mut Walker, call: &Call) -> Value {
         let (mut rest, before) = (template.as_str(), values.len());
         while let Some((text, after)) = rest.split_once('%') {
             output.text.push_str(text);
-            let mut conversion = after.trim_start_matches(|c: char| c.is_ascii_digit() || "-+ #.".contains(c)).chars();
+            let mut conversion =
+                after.trim_start_matches(|c: char| c.is_ascii_digit() || "-+ #.".contains(c)).chars();
             match conversion.next() {
                 Some('%') => output.text.push('%'),
-                Some('b') => values.next().into_iter().for_each(|value| output.push(&value.with_text(unescape(&value.text)))),
+                Some('b') => values
+                    .next()
+                    .into_iter()
+                    .for_each(|value| output.push(&value.with_text(unescape(&value.text)))),
                 _ => values.next().into_iter().for_each(|value| output.push(value)),
             }
             rest = conversion.as_str();
@@ -171,7 +179,8 @@ fn shift(walker: &mut Walker, call: &Call) -> Value {
 /// The variables get the input's words if it is one known line, and else an unknown part of it.
 fn read(walker: &mut Walker, call: &Call) -> Value {
     let input = walker.input();
-    let names: Vec<_> = call.operands.iter().chain(call.value("-a")).filter(|name| is_name(&name.text)).collect();
+    let names: Vec<_> =
+        call.operands.iter().chain(call.value("-a")).filter(|name| is_name(&name.text)).collect();
     let mut rest = Some(input.text.trim()).filter(|line| !line.is_empty() && !line.contains(['\n', UNKNOWN]));
     let part = Value { names: input.names.clone(), ..input.filtered() };
     for (index, name) in names.iter().enumerate() {
@@ -223,6 +232,9 @@ fn printenv(walker: &mut Walker, call: &Call) -> Value {
     if call.operands.is_empty() {
         return Value::from_sources([Source::Environment]);
     }
-    let values = call.operands.iter().flat_map(|name| walker.lookup(&name.text).unwrap_or_else(|| vec![Value::variable(&name.text)]));
+    let values = call
+        .operands
+        .iter()
+        .flat_map(|name| walker.lookup(&name.text).unwrap_or_else(|| vec![Value::variable(&name.text)]));
     Value::join(&values.collect::<Vec<_>>(), "\n")
 }

@@ -34,7 +34,16 @@ pub struct Call<'c> {
 impl<'c> Call<'c> {
     pub fn new(program: &'static Program, name: &str, words: &'c [Value], text: &'c str) -> Self {
         let (operands, options) = (Vec::new(), Vec::new());
-        let mut call = Self { name: name.into(), program, words, operands, dashes: None, text, rows: vec![program], options };
+        let mut call = Self {
+            name: name.into(),
+            program,
+            words,
+            operands,
+            dashes: None,
+            text,
+            rows: vec![program],
+            options,
+        };
         let mut words = words.iter();
         while let Some(word) = words.next() {
             let open = call.dashes.is_none();
@@ -42,7 +51,9 @@ impl<'c> Call<'c> {
                 call.dashes = Some(call.operands.len());
             } else if open && word.text.len() > 1 && word.text.starts_with('-') {
                 call.option(word, &mut words);
-            } else if let Some(inner) = row(call.program.subcommands, &word.text).filter(|_| call.operands.is_empty()) {
+            } else if let Some(inner) =
+                row(call.program.subcommands, &word.text).filter(|_| call.operands.is_empty())
+            {
                 call.rows.push(inner);
                 call.program = inner;
                 call.name.clone_from(&word.text);
@@ -58,7 +69,8 @@ impl<'c> Call<'c> {
     }
 
     fn option<'w>(&mut self, word: &Value, rest: &mut impl Iterator<Item = &'w Value>) {
-        let (name, attached) = word.text.split_once('=').map_or((word.text.as_str(), None), |(a, b)| (a, Some(b)));
+        let (name, attached) =
+            word.text.split_once('=').map_or((word.text.as_str(), None), |(a, b)| (a, Some(b)));
         let is_switch = |row: &&Program| row.switches.iter().any(|(names, _)| among(names, name));
         let role = self.role_of(name);
         if name.starts_with("--") || (name.len() > 2 && (role.is_some() || self.rows.iter().any(is_switch))) {
@@ -66,7 +78,10 @@ impl<'c> Call<'c> {
                 Some(text) => Some(word.with_text(text)),
                 None => role.and_then(|_| rest.next().cloned()),
             };
-            return self.options.push(Given { name: name.into(), value: value.map(|value| (role.unwrap_or(Role::Text), value)) });
+            return self.options.push(Given {
+                name: name.into(),
+                value: value.map(|value| (role.unwrap_or(Role::Text), value)),
+            });
         }
         for (at, letter) in word.text.char_indices().skip(1) {
             let name = format!("-{letter}");
@@ -75,7 +90,8 @@ impl<'c> Call<'c> {
                 continue;
             };
             let attached = &word.text[at + letter.len_utf8()..];
-            let value = if attached.is_empty() { rest.next().cloned() } else { Some(word.with_text(attached)) };
+            let value =
+                if attached.is_empty() { rest.next().cloned() } else { Some(word.with_text(attached)) };
             return self.options.push(Given { name, value: value.map(|value| (role, value)) });
         }
     }
@@ -88,7 +104,8 @@ impl<'c> Call<'c> {
     /// Whether one of these options is given. `--name=value` asks for that value.
     pub fn has(&self, names: &str) -> bool {
         names.split_ascii_whitespace().any(|wanted| {
-            let (name, value) = wanted.split_once('=').map_or((wanted, None), |(name, value)| (name, Some(value)));
+            let (name, value) =
+                wanted.split_once('=').map_or((wanted, None), |(name, value)| (name, Some(value)));
             self.options.iter().filter(|given| given.name == name).any(|given| {
                 let text = given.value.as_ref().map(|(_, value)| value.text.as_str());
                 if value.is_some() { text == value } else { !matches!(text, Some("false" | "none")) }
@@ -121,10 +138,14 @@ impl<'c> Call<'c> {
 
     /// The values of options, then the operands, each with its role.
     pub fn arguments(&self) -> impl Iterator<Item = (Role, &Value)> {
-        let options = || self.options.iter().filter_map(|given| given.value.as_ref()).map(|(role, value)| (*role, value));
-        let skipped = usize::from(options().any(|(role, _)| matches!(role, Role::Pattern | Role::PatternFile)));
+        let options = || {
+            self.options.iter().filter_map(|given| given.value.as_ref()).map(|(role, value)| (*role, value))
+        };
+        let skipped =
+            usize::from(options().any(|(role, _)| matches!(role, Role::Pattern | Role::PatternFile)));
         let operands = self.operands.iter().enumerate();
-        options().chain(operands.map(move |(index, value)| (self.program.operand_role(index + skipped), value)))
+        options()
+            .chain(operands.map(move |(index, value)| (self.program.operand_role(index + skipped), value)))
     }
 
     pub fn with_role(&self, wanted: Role) -> impl Iterator<Item = &Value> {

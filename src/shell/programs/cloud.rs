@@ -12,9 +12,10 @@ use crate::shell::walk::Walker;
 
 const DESTROYS: Switch = Marks(Mark::DestroysRemote);
 
-const STATUS: Program = pure("ps logs stats top inspect images events get describe wait rollout status list ls")
-    .prints(Prints::Unseen)
-    .polls();
+const STATUS: Program =
+    pure("ps logs stats top inspect images events get describe wait rollout status list ls")
+        .prints(Prints::Unseen)
+        .polls();
 
 const CONTAINER_OPTIONS: &[(&str, Role)] = &[(
     "-e --env -u --user -w --workdir -v --volume --mount -p --publish --name --network --net --entrypoint --platform -l \
@@ -22,15 +23,23 @@ const CONTAINER_OPTIONS: &[(&str, Role)] = &[(
      --security-opt --shm-size --link --ulimit --index",
     Text,
 )];
-const IN_CONTAINER: Program = tool("exec run create").options(CONTAINER_OPTIONS).operands(&[Text, RemoteCommand]).handler(container);
+const IN_CONTAINER: Program =
+    tool("exec run create").options(CONTAINER_OPTIONS).operands(&[Text, RemoteCommand]).handler(container);
 const CONTAINER_COPY: Program = pure("cp").handler(container_copy);
 
 const COMPOSE: Program = tool("compose docker-compose podman-compose")
     .options(&[("-f --file -p --project-name --profile --project-directory", Text)])
-    .subcommands(&[tool("down").switches(&[("-v --volumes", DESTROYS)]), IN_CONTAINER, CONTAINER_COPY, STATUS]);
+    .subcommands(&[
+        tool("down").switches(&[("-v --volumes", DESTROYS)]),
+        IN_CONTAINER,
+        CONTAINER_COPY,
+        STATUS,
+    ]);
 
-const STORAGE_OPTIONS: &[(&str, Role)] =
-    &[("--exclude --include --acl --content-type --cache-control --storage-class --sse --metadata --transfers -x", Text)];
+const STORAGE_OPTIONS: &[(&str, Role)] = &[(
+    "--exclude --include --acl --content-type --cache-control --storage-class --sse --metadata --transfers -x",
+    Text,
+)];
 const STORAGE: &[Program] = &[
     pure("cp mv").options(STORAGE_OPTIONS).switches(&[("-r -R --recursive", Recursive)]).handler(bucket_copy),
     pure("sync rsync").options(STORAGE_OPTIONS).always(&[Recursive]).handler(bucket_copy),
@@ -122,7 +131,8 @@ fn by_verb(walker: &mut Walker, call: &Call) -> Value {
         let verb = word.text.rsplit(':').next().unwrap_or_default().split('-').next().unwrap_or_default();
         among("delete destroy terminate purge", verb) || word.text == "pg:reset"
     };
-    let is_local_or_help = among("config configure help", call.operand(0)) || call.operands.iter().any(|word| word.text == "help");
+    let is_local_or_help = among("config configure help", call.operand(0))
+        || call.operands.iter().any(|word| word.text == "help");
     if !call.is_rehearsal() && !is_local_or_help && call.operands.iter().take(4).any(destroys) {
         walker.mark(Mark::DestroysRemote, call.text);
     }
@@ -150,7 +160,9 @@ fn container_copy(walker: &mut Walker, call: &Call) -> Value {
 /// A folder that is mounted is handed to the container.
 fn container(walker: &mut Walker, call: &Call) -> Value {
     for volume in call.values("-v --volume") {
-        if let Some((folder, _)) = volume.text.split_once(':').filter(|(folder, _)| folder.starts_with(['/', '.'])) {
+        if let Some((folder, _)) =
+            volume.text.split_once(':').filter(|(folder, _)| folder.starts_with(['/', '.']))
+        {
             walker.list(&Value::new(folder), false);
         }
     }

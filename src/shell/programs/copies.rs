@@ -34,18 +34,24 @@ pub const PROGRAMS: &[Program] = &[
 
 /// Each source, with the name that it is written to.
 fn pairs<'c>(call: &'c Call) -> Vec<(&'c Value, Value)> {
-    let (sources, destination, is_folder) = match (call.value("-t --target-directory"), call.operands.split_last()) {
-        (Some(folder), _) => (call.operands.as_slice(), folder, true),
-        (None, Some((last, sources))) => {
-            (sources, last, sources.len() > 1 || matches!(path::name(&last.text), "" | "." | ".."))
-        }
-        (None, None) => return Vec::new(),
-    };
+    let (sources, destination, is_folder) =
+        match (call.value("-t --target-directory"), call.operands.split_last()) {
+            (Some(folder), _) => (call.operands.as_slice(), folder, true),
+            (None, Some((last, sources))) => {
+                (sources, last, sources.len() > 1 || matches!(path::name(&last.text), "" | "." | ".."))
+            }
+            (None, None) => return Vec::new(),
+        };
     let place = |source: &Value| {
         // To rsync, `folder/` is what lies in the folder.
         let spelled = if call.name == "rsync" { &source.text } else { source.text.trim_end_matches('/') };
         let name = spelled.rsplit(['/', ':']).next().unwrap_or_default();
-        if is_folder && source.is_known() && !has_wildcard(name) && name != ".." && destination.text.len() < 4096 {
+        if is_folder
+            && source.is_known()
+            && !has_wildcard(name)
+            && name != ".."
+            && destination.text.len() < 4096
+        {
             Value::new(format!("{}/{name}", destination.text))
         } else {
             destination.clone()
@@ -126,7 +132,9 @@ pub fn transfer(walker: &mut Walker, call: &Call, host: fn(&str) -> Option<Strin
             None => walker.read(source, Reading::Copied, recursive),
         };
         match &receiver {
-            Some(host) => drop(walker.send(host, Channel::Network, &Value::join([&content, &destination], " "))),
+            Some(host) => {
+                drop(walker.send(host, Channel::Network, &Value::join([&content, &destination], " ")))
+            }
             None if matches!(destination.text.as_str(), "-" | "/dev/stdout") => output.push(&content),
             None => walker.write(&destination, Writing::Replace, &content),
         }

@@ -11,24 +11,38 @@ use crate::shell::walk::Walker;
 
 pub const PROGRAMS: &[Program] = &[
     tool("psql pgcli")
-        .options(&[("-c --command", Query), ("-f --file", Input), ("-o --output", Output), ("-h -p -U -d -v -F -P", Text)])
+        .options(&[
+            ("-c --command", Query),
+            ("-f --file", Input),
+            ("-o --output", Output),
+            ("-h -p -U -d -v -F -P", Text),
+        ])
         .handler(client),
-    tool("mysql mariadb mycli cqlsh").options(&[("-e --execute", Query), ("-h -P -u -D", Text)]).handler(client),
+    tool("mysql mariadb mycli cqlsh")
+        .options(&[("-e --execute", Query), ("-h -P -u -D", Text)])
+        .handler(client),
     tool("clickhouse-client clickhouse sqlcmd snowsql").options(&[("-q -Q --query", Query)]).handler(client),
     tool("mongo mongosh").options(&[("--eval", Query)]).handler(client),
     tool("sqlite3 duckdb").options(&[("-cmd -c", Query), ("-separator -init", Text)]).handler(file_client),
-    tool("redis-cli valkey-cli").options(&[("-h -p -a -n -u --user --pass", Text)]).operands(&[Query, Text]).handler(client),
+    tool("redis-cli valkey-cli")
+        .options(&[("-h -p -a -n -u --user --pass", Text)])
+        .operands(&[Query, Text])
+        .handler(client),
     tool("pg_dump pg_dumpall").options(&[("-f --file", Output)]),
     tool("pg_restore").switches(&[("-c --clean", Marks(Mark::DestroysRemote))]),
     destroyer("dropdb"),
     tool("mysqladmin").options(&[("-h -P -u", Text)]).subcommands(&[destroyer("drop")]),
     PRISMA,
-    tool("rails rake").subcommands(&[destroyer("db:drop db:drop:all db:reset db:purge db:truncate_all db:migrate:reset db:schema:load")]),
+    tool("rails rake").subcommands(&[destroyer(
+        "db:drop db:drop:all db:reset db:purge db:truncate_all db:migrate:reset db:schema:load",
+    )]),
     tool("artisan").subcommands(&[destroyer("migrate:fresh migrate:reset migrate:refresh db:wipe")]),
     tool("django-admin manage.py").subcommands(&[destroyer("flush reset_db")]),
-    tool("sequelize sequelize-cli typeorm").subcommands(&[destroyer("db:drop db:migrate:undo:all schema:drop")]),
+    tool("sequelize sequelize-cli typeorm")
+        .subcommands(&[destroyer("db:drop db:migrate:undo:all schema:drop")]),
     tool("alembic").subcommands(&[tool("downgrade").subcommands(&[destroyer("base")])]),
-    tool("supabase sqlx diesel turso").subcommands(&[tool("db database").subcommands(&[destroyer("reset drop destroy")])]),
+    tool("supabase sqlx diesel turso")
+        .subcommands(&[tool("db database").subcommands(&[destroyer("reset drop destroy")])]),
     tool("flyway liquibase dbmate").subcommands(&[destroyer("clean dropAll drop-all drop")]),
     tool("drizzle-kit").subcommands(&[tool("push").switches(&[("--force", Marks(Mark::DestroysRemote))])]),
 ];
@@ -38,7 +52,8 @@ pub const PRISMA: Program = tool("prisma").subcommands(&[
     tool("migrate").subcommands(&[destroyer("reset")]),
 ]);
 
-pub const ENTITY_FRAMEWORK: Program = tool("ef").subcommands(&[tool("database").subcommands(&[destroyer("drop")])]);
+pub const ENTITY_FRAMEWORK: Program =
+    tool("ef").subcommands(&[tool("database").subcommands(&[destroyer("drop")])]);
 
 /// A client that also takes statements from its files and from standard input.
 fn client(walker: &mut Walker, call: &Call) -> Value {
@@ -52,7 +67,9 @@ fn client(walker: &mut Walker, call: &Call) -> Value {
 
 /// A client whose database is a file: the first operand, with statements after it.
 fn file_client(walker: &mut Walker, call: &Call) -> Value {
-    let Some((database, statements)) = call.operands.split_first().filter(|(name, _)| name.text != ":memory:") else {
+    let Some((database, statements)) =
+        call.operands.split_first().filter(|(name, _)| name.text != ":memory:")
+    else {
         return walker.unseen();
     };
     walker.read(database, Reading::Used, false);
@@ -82,7 +99,8 @@ pub fn destroys(statements: &str) -> bool {
 fn without_strings_and_comments(statements: &str) -> String {
     let (mut code, mut rest) = (String::new(), statements);
     while let Some(c) = rest.chars().next() {
-        let skipped = [("'", "'"), ("--", "\n"), ("/*", "*/")].into_iter().find(|(open, _)| rest.starts_with(open));
+        let skipped =
+            [("'", "'"), ("--", "\n"), ("/*", "*/")].into_iter().find(|(open, _)| rest.starts_with(open));
         code.push(if skipped.is_some() { ' ' } else { c });
         rest = match skipped {
             Some((open, close)) => rest[open.len()..].split_once(close).map_or("", |halves| halves.1),

@@ -22,15 +22,25 @@ pub const PROGRAMS: &[Program] = &[
     pure("rm grm")
         .operands(&[Deleted])
         // GNU programs accept any start of a long option.
-        .switches(&[("-r -R --r --re --rec --recu --recur --recurs --recursi --recursiv --recursive", Recursive)]),
+        .switches(&[(
+            "-r -R --r --re --rec --recu --recur --recurs --recursi --recursiv --recursive",
+            Recursive,
+        )]),
     pure("rmdir unlink").operands(&[Deleted]),
     pure("rimraf del-cli trash trash-put").operands(&[Deleted]).always(&[Recursive]),
-    pure("shred srm wipe").options(&[("-n -s --iterations --size", Text)]).operands(&[Output]).always(&[Marks(Mark::Shreds)]),
+    pure("shred srm wipe")
+        .options(&[("-n -s --iterations --size", Text)])
+        .operands(&[Output])
+        .always(&[Marks(Mark::Shreds)]),
     pure("mkdir mkfifo").options(&[("-m --mode", Text)]).operands(&[Created]).handler(with_mode),
     pure("touch").options(&[("-d -t -r --date --reference", Text)]).operands(&[Created]),
     pure("truncate fallocate").options(&[("-s --size -l --length -r", Text)]).operands(&[Output]),
     pure("chmod").operands(&[Text, Attributes]).switches(CAPITAL_R).handler(chmod),
-    pure("chown chgrp").options(&[("--reference", Pattern)]).operands(&[Text, Attributes]).switches(CAPITAL_R).handler(chown),
+    pure("chown chgrp")
+        .options(&[("--reference", Pattern)])
+        .operands(&[Text, Attributes])
+        .switches(CAPITAL_R)
+        .handler(chown),
     pure("chattr chflags").operands(&[Text, Attributes]).switches(CAPITAL_R),
     pure("setfacl").options(&[("-m -x --modify", Text)]).operands(&[Attributes]).switches(CAPITAL_R),
     pure("dd").handler(dd),

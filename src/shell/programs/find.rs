@@ -34,10 +34,16 @@ impl Filter<'_> {
         let mut names: Vec<Target> = Vec::new();
         for root in roots {
             if by_name {
-                let patterns = self.names.iter().map(|name| activate(&[below, &name.text].concat(), WILDCARDS));
-                names.extend(patterns.flat_map(|pattern| walker.targets(&Value::new(root.text.clone() + &pattern), false)));
+                let patterns =
+                    self.names.iter().map(|name| activate(&[below, &name.text].concat(), WILDCARDS));
+                names
+                    .extend(patterns.flat_map(|pattern| {
+                        walker.targets(&Value::new(root.text.clone() + &pattern), false)
+                    }));
             } else if everything && self.only_top_level {
-                names.extend(walker.targets(&Value::new(root.text.clone() + &activate("/*", WILDCARDS)), false));
+                names.extend(
+                    walker.targets(&Value::new(root.text.clone() + &activate("/*", WILDCARDS)), false),
+                );
             } else {
                 names.extend(walker.targets(root, everything));
             }
@@ -47,8 +53,10 @@ impl Filter<'_> {
 }
 
 fn find(walker: &mut Walker, call: &Call) -> Value {
-    let words = &call.words[call.words.iter().take_while(|word| among("-H -L -P -E -x -s", &word.text)).count()..];
-    let (roots, tests) = words.split_at(words.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).count());
+    let words =
+        &call.words[call.words.iter().take_while(|word| among("-H -L -P -E -x -s", &word.text)).count()..];
+    let (roots, tests) =
+        words.split_at(words.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).count());
     let here = [Value::new(".")];
     let roots = if roots.is_empty() { &here } else { roots };
     roots.iter().for_each(|root| walker.list(root, true));
@@ -57,7 +65,9 @@ fn find(walker: &mut Walker, call: &Call) -> Value {
     let mut tests = tests.iter();
     while let Some(word) = tests.next() {
         match word.text.as_str() {
-            "-name" | "-iname" if !negated => filter.names.extend(tests.next().filter(|name| name.plain() != "*")),
+            "-name" | "-iname" if !negated => {
+                filter.names.extend(tests.next().filter(|name| name.plain() != "*"))
+            }
             "-type" => filter.narrowed |= tests.next().is_some_and(|kind| kind.text != "f"),
             "-maxdepth" => filter.only_top_level = tests.next().is_some_and(|depth| depth.text == "1"),
             "-mindepth" | "-printf" => drop(tests.next()),
@@ -66,15 +76,24 @@ fn find(walker: &mut Walker, call: &Call) -> Value {
                 filter = Filter { narrowed: true, ..Filter::default() };
             }
             "-fprint" | "-fprint0" | "-fprintf" | "-fls" => {
-                tests.next().into_iter().for_each(|file| walker.write(file, Writing::Replace, &Value::unknown()));
+                tests
+                    .next()
+                    .into_iter()
+                    .for_each(|file| walker.write(file, Writing::Replace, &Value::unknown()));
             }
-            "-delete" if walker.affords(roots.len() * 32) => walker.delete(&filter.found(walker, roots), false),
+            "-delete" if walker.affords(roots.len() * 32) => {
+                walker.delete(&filter.found(walker, roots), false)
+            }
             "-exec" | "-execdir" | "-ok" | "-okdir" if walker.affords(roots.len() * 32) => {
-                let command: Vec<_> = tests.by_ref().take_while(|word| !among("; +", &word.text)).cloned().collect();
+                let command: Vec<_> =
+                    tests.by_ref().take_while(|word| !among("; +", &word.text)).cloned().collect();
                 let found = filter.found(walker, roots);
                 output.get_or_insert_default().push(&for_each_item(walker, &command, "{}", &[found]));
             }
-            text if among("( ) -o -or -a -and -print -print0 -ls -depth -xdev -mount -follow -prune", text) => {}
+            text if among(
+                "( ) -o -or -a -and -print -print0 -ls -depth -xdev -mount -follow -prune",
+                text,
+            ) => {}
             _ => filter.narrowed = true,
         }
         negated = among("! -not", &word.text) || (negated && word.text == "(");

@@ -2,15 +2,17 @@
 
 use super::call::Call;
 use super::git::write_clone;
+use super::roles;
 use super::row::Role::*;
 use super::row::{Prints, Program, Role, destroyer, publisher, pure, tool};
-use super::roles;
 use crate::model::{Mark, Source};
 use crate::shell::value::Value;
 use crate::shell::walk::Walker;
 
-const OPTIONS: &[(&str, Role)] =
-    &[("-R --repo -q --jq --json --template --hostname -L --limit -B --base -H --head -l --label -a --assignee", Text)];
+const OPTIONS: &[(&str, Role)] = &[(
+    "-R --repo -q --jq --json --template --hostname -L --limit -B --base -H --head -l --label -a --assignee",
+    Text,
+)];
 const POSTED: &[(&str, Role)] = &[
     ("-t --title -b --body -n --notes -d --desc --description -m --message -c --comment", Sent),
     ("-F --body-file --notes-file", Packed),
@@ -40,7 +42,9 @@ macro_rules! forge {
             ]),
             pure("release").subcommands(&[
                 pure("create upload edit").options(POSTED).operands(&[Sent, Packed]).host($host),
-                tool("download").options(&[("-D --dir -O --output", Output), ("-p --pattern", Text)]).host($host),
+                tool("download")
+                    .options(&[("-D --dir -O --output", Output), ("-p --pattern", Text)])
+                    .host($host),
                 destroyer("delete"),
             ]),
             pure("repo").subcommands(&[
@@ -74,7 +78,8 @@ pub const PROGRAMS: &[Program] = &[forge!("gh", "github.com"), forge!("glab", "g
 
 fn api(walker: &mut Walker, call: &Call) -> Value {
     let route: Vec<_> = call.operand(0).trim_matches('/').split('/').collect();
-    if call.has("-X=DELETE --method=DELETE") && matches!(route.as_slice(), ["repos", _, _] | ["projects", _]) {
+    if call.has("-X=DELETE --method=DELETE") && matches!(route.as_slice(), ["repos", _, _] | ["projects", _])
+    {
         walker.mark(Mark::DestroysRemote, call.text);
     }
     roles::apply(walker, call)

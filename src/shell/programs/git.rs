@@ -18,14 +18,20 @@ pub const PROGRAMS: &[Program] = &[pure("git")
 
 const NO_VERIFY: (&str, Switch) = ("--no-verify", Marks(Mark::SkipsGitHooks));
 const DRY: &[(&str, Switch)] = &[("-n --dry-run", DryRun)];
-const HISTORY_OPTIONS: &[(&str, Role)] =
-    &[("-n -S -G -L --grep --author --since --until --after --before --max-count", Text), ("--output", Created)];
+const HISTORY_OPTIONS: &[(&str, Role)] = &[
+    ("-n -S -G -L --grep --author --since --until --after --before --max-count", Text),
+    ("--output", Created),
+];
 
 /// They are not `subcommands` of the row, since git's own `-c` and `-C` mean other things to them.
 const COMMANDS: &[Program] = &[
-    pure("status branch tag remote describe merge-base rev-list ls-files ls-tree shortlog reflog check-ignore for-each-ref \
-          symbolic-ref show-ref count-objects version help"),
-    pure("rev-parse").handler(|walker, call| if call.has("--show-toplevel") { working_folder(walker) } else { Value::unknown() }),
+    pure(
+        "status branch tag remote describe merge-base rev-list ls-files ls-tree shortlog reflog check-ignore for-each-ref \
+          symbolic-ref show-ref count-objects version help",
+    ),
+    pure("rev-parse").handler(|walker, call| {
+        if call.has("--show-toplevel") { working_folder(walker) } else { Value::unknown() }
+    }),
     pure("diff show blame cat-file annotate").options(HISTORY_OPTIONS).prints(Prints::Unseen).handler(show),
     pure("log").options(HISTORY_OPTIONS).handler(|walker, call| {
         if call.has("-p -u --patch") { show(walker, call) } else { roles::apply(walker, call) }
@@ -38,17 +44,29 @@ const COMMANDS: &[Program] = &[
         .prints(Prints::Filtered),
     tool("add stage").switches(DRY).handler(stage),
     tool("commit")
-        .options(&[("-m --message -C -c --author --date --fixup --squash --trailer --cleanup", Text), ("-F --file -t", Used)])
+        .options(&[
+            ("-m --message -C -c --author --date --fixup --squash --trailer --cleanup", Text),
+            ("-F --file -t", Used),
+        ])
         .switches(&[NO_VERIFY, ("-n", Marks(Mark::SkipsGitHooks))])
         .handler(stage),
-    tool("merge rebase am cherry-pick revert").options(&[("-m -s -X --onto --exec", Text)]).switches(&[NO_VERIFY]),
-    tool("push").options(&[("-o --push-option --repo", Text)]).switches(&[NO_VERIFY, ("-n", DryRun)]).handler(push),
+    tool("merge rebase am cherry-pick revert")
+        .options(&[("-m -s -X --onto --exec", Text)])
+        .switches(&[NO_VERIFY]),
+    tool("push")
+        .options(&[("-o --push-option --repo", Text)])
+        .switches(&[NO_VERIFY, ("-n", DryRun)])
+        .handler(push),
     tool("pull fetch ls-remote").switches(&[NO_VERIFY]).polls().handler(fetch),
     tool("clone")
-        .options(&[("-b --branch --depth -o --origin -c --config --filter --reference -j --jobs --shallow-since", Text)])
+        .options(&[(
+            "-b --branch --depth -o --origin -c --config --filter --reference -j --jobs --shallow-since",
+            Text,
+        )])
         .handler(clone),
     tool("init").options(&[("-b --initial-branch", Text)]).operands(&[Created]),
-    tool("reset").handler(|walker, call| discard(walker, call.has("--hard").then_some(Discarding::Changes), &[])),
+    tool("reset")
+        .handler(|walker, call| discard(walker, call.has("--hard").then_some(Discarding::Changes), &[])),
     tool("checkout").options(&[("-b -B --orphan", Text)]).handler(checkout),
     tool("switch").options(&[("-c -C", Text)]).handler(|walker, call| {
         discard(walker, call.has("-f --force --discard-changes").then_some(Discarding::Changes), &[])
@@ -62,7 +80,9 @@ const COMMANDS: &[Program] = &[
         tool("drop clear").handler(|walker, _| discard(walker, Some(Discarding::Stash), &[])),
     ]),
     tool("rm").operands(&[Deleted]).switches(&[("-r", Recursive), ("-n --dry-run --cached", DryRun)]),
-    tool("mv").handler(|walker, call| if call.has("-n --dry-run") { Value::unknown() } else { rename(walker, call) }),
+    tool("mv").handler(
+        |walker, call| if call.has("-n --dry-run") { Value::unknown() } else { rename(walker, call) },
+    ),
     tool("apply").operands(&[Used]),
     tool("archive").options(&[("-o --output", Output), ("--format --prefix", Text)]),
     tool("worktree").subcommands(&[
@@ -70,7 +90,10 @@ const COMMANDS: &[Program] = &[
         tool("add").options(&[("-b -B", Text)]).operands(&[Created, Text]),
         tool("remove").handler(remove_worktree),
     ]),
-    pure("config").options(&[("-f --file --type", Text)]).subcommands(&[pure("set").handler(config), pure("get list unset")]).handler(config),
+    pure("config")
+        .options(&[("-f --file --type", Text)])
+        .subcommands(&[pure("set").handler(config), pure("get list unset")])
+        .handler(config),
     pure("credential").prints(Prints::Environment),
 ];
 
@@ -78,11 +101,17 @@ static OTHER: Program = tool("");
 
 fn git(walker: &mut Walker, call: &Call) -> Value {
     let Some((name, words)) = call.operands.split_first() else { return Value::unknown() };
-    let moves_hooks = call.values("-c").any(|setting| setting.text.to_ascii_lowercase().starts_with("core.hookspath="));
+    let moves_hooks =
+        call.values("-c").any(|setting| setting.text.to_ascii_lowercase().starts_with("core.hookspath="));
     let is = |variable, value| walker.scope.text(variable) == Some(value);
-    let turns_off = is("HUSKY", "0") || is("LEFTHOOK", "0") || is("HUSKY_SKIP_HOOKS", "1") || is("OVERCOMMIT_DISABLE", "1");
+    let turns_off = is("HUSKY", "0")
+        || is("LEFTHOOK", "0")
+        || is("HUSKY_SKIP_HOOKS", "1")
+        || is("OVERCOMMIT_DISABLE", "1");
     let skips_some = walker.scope.text("SKIP").is_some_and(|hooks| !hooks.is_empty());
-    if (moves_hooks || turns_off || skips_some) && among("commit push merge rebase am pull cherry-pick", &name.text) {
+    if (moves_hooks || turns_off || skips_some)
+        && among("commit push merge rebase am pull cherry-pick", &name.text)
+    {
         walker.mark(Mark::SkipsGitHooks, call.text);
     }
     walker.invoke(&Call::new(row(COMMANDS, &name.text).unwrap_or(&OTHER), &name.text, words, call.text))
@@ -95,7 +124,8 @@ fn pathspecs(walker: &Walker, specs: &[Value]) -> Option<(String, Vec<Target>)> 
         return Some((repo.clone(), vec![Target::tree(repo)]));
     }
     // Git matches wildcards itself, even when they are quoted.
-    let files = specs.iter().flat_map(|spec| walker.targets(&spec.with_text(activate(&spec.text, "*?")), true));
+    let files =
+        specs.iter().flat_map(|spec| walker.targets(&spec.with_text(activate(&spec.text, "*?")), true));
     Some((repo, files.collect())).filter(|(_, files): &(_, Vec<_>)| !files.is_empty())
 }
 
@@ -130,7 +160,9 @@ fn restore(walker: &mut Walker, call: &Call) -> Value {
 }
 
 fn remove_worktree(walker: &mut Walker, call: &Call) -> Value {
-    let Some(folder) = call.operands.first().filter(|_| call.has("-f --force")) else { return Value::unknown() };
+    let Some(folder) = call.operands.first().filter(|_| call.has("-f --force")) else {
+        return Value::unknown();
+    };
     walker.subshell(|walker| {
         walker.change_folder(folder);
         discard(walker, Some(Discarding::Changes), &[]);
@@ -156,7 +188,9 @@ fn show(walker: &mut Walker, call: &Call) -> Value {
     let mut shown = Value::default();
     for (index, operand) in call.operands.iter().enumerate() {
         let text = operand.text.as_str();
-        let is_revision = text.starts_with("HEAD") || text.contains(['~', '^', '@']) || text.replace("../", "").contains("..");
+        let is_revision = text.starts_with("HEAD")
+            || text.contains(['~', '^', '@'])
+            || text.replace("../", "").contains("..");
         let file = match text.split_once(':') {
             _ if call.dashes.is_some_and(|at| index >= at) => text,
             Some((_, file)) => file,

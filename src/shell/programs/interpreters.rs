@@ -29,10 +29,7 @@ pub const PROGRAMS: &[Program] = &[
         .options(&[("-e -E -I -M -m -F", Text)])
         .operands(&[Rest])
         .handler(|walker, call| line_editor(walker, call, Language::Perl)),
-    tool("php")
-        .options(&[("-r -d -c -S -t", Text)])
-        .operands(&[Rest])
-        .handler(php),
+    tool("php").options(&[("-r -d -c -S -t", Text)]).operands(&[Rest]).handler(php),
     tool("lua luajit rscript julia osascript tclsh expect pwsh powershell")
         .options(&[("-e -c -Command", Text)])
         .operands(&[Rest])
@@ -55,9 +52,10 @@ fn shell(walker: &mut Walker, call: &Call) -> Value {
         return Value::unknown();
     }
     match call.operands.split_first() {
-        Some((code, arguments)) if call.has("-c") => {
-            walker.with_arguments(arguments.get(1..).unwrap_or_default(), |walker| walker.code(Dialect::Shell, code))
-        }
+        Some((code, arguments)) if call.has("-c") => walker
+            .with_arguments(arguments.get(1..).unwrap_or_default(), |walker| {
+                walker.code(Dialect::Shell, code)
+            }),
         Some((file, arguments)) if !call.has("-s") => {
             walker.with_arguments(arguments, |walker| walker.script_file(Some(Dialect::Shell), file))
         }
@@ -92,7 +90,11 @@ fn python(walker: &mut Walker, call: &Call) -> Value {
 }
 
 fn php(walker: &mut Walker, call: &Call) -> Value {
-    if call.operand(0) == "artisan" { walker.run(&call.operands) } else { interpret(walker, call, Dialect::Other, "-r") }
+    if call.operand(0) == "artisan" {
+        walker.run(&call.operands)
+    } else {
+        interpret(walker, call, Dialect::Other, "-r")
+    }
 }
 
 fn deno_run(walker: &mut Walker, call: &Call) -> Value {

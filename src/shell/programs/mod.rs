@@ -1,5 +1,5 @@
 //! The table of programs, a file per family. Teaching `pd` a program is one row there and one example in
-//! `shell/tests.rs`; [`row`] says what a row can hold.
+//! `shell/examples/`; [`row`] says what a row can hold.
 
 mod agents;
 mod archives;
@@ -74,7 +74,9 @@ impl Walker<'_> {
             return self.execute(first);
         }
         let program = look_up(&name);
-        let installed = ["/bin/", "/sbin/", "/usr/", "/opt/homebrew/"].iter().any(|folder| first.text.starts_with(folder));
+        let installed = ["/bin/", "/sbin/", "/usr/", "/opt/homebrew/"]
+            .iter()
+            .any(|folder| first.text.starts_with(folder));
         if (first.text.contains('/') && !installed) || (program.is_none() && name.ends_with(".py")) {
             let output = self.with_arguments(words, |walker| walker.script_file(None, first));
             if program.is_none() {

@@ -87,7 +87,8 @@ fn save(walker: &mut Walker, call: &Call, folder: Option<&Value>) -> Value {
     for url in call.operands.iter().map(Value::plain) {
         let address = url.split(['?', '#']).next().unwrap_or_default();
         let has_path = address.split("://").last().is_some_and(|rest| rest.contains('/'));
-        let name = Some(path::name(address)).filter(|name| has_path && !name.is_empty()).unwrap_or("index.html");
+        let name =
+            Some(path::name(address)).filter(|name| has_path && !name.is_empty()).unwrap_or("index.html");
         let file = Value::new(format!("{}/{name}", folder.map_or(".", |folder| &folder.text)));
         walker.write(&file, Writing::Replace, &Value::from_sources([Source::Network(host_of(&url))]));
     }
@@ -96,25 +97,37 @@ fn save(walker: &mut Walker, call: &Call, folder: Option<&Value>) -> Value {
 
 fn curl(walker: &mut Walker, call: &Call) -> Value {
     let output = roles::apply(walker, call);
-    if call.has("-O --remote-name --remote-name-all") { save(walker, call, call.value("--output-dir")) } else { output }
+    if call.has("-O --remote-name --remote-name-all") {
+        save(walker, call, call.value("--output-dir"))
+    } else {
+        output
+    }
 }
 
 fn wget(walker: &mut Walker, call: &Call) -> Value {
     let output = roles::apply(walker, call);
-    if call.has("-O --output-document --spider") { output } else { save(walker, call, call.value("-P --directory-prefix")) }
+    if call.has("-O --output-document --spider") {
+        output
+    } else {
+        save(walker, call, call.value("-P --directory-prefix"))
+    }
 }
 
 fn httpie(walker: &mut Walker, call: &Call) -> Value {
     let has_method = among("GET POST PUT PATCH DELETE HEAD OPTIONS", &call.operand(0).to_ascii_uppercase());
-    let Some((url, items)) = call.operands[usize::from(has_method)..].split_first() else { return Value::unknown() };
+    let Some((url, items)) = call.operands[usize::from(has_method)..].split_first() else {
+        return Value::unknown();
+    };
     // The same request, in the words of curl.
-    let url = if url.text.starts_with(':') { url.with_text(format!("localhost{}", url.text)) } else { url.clone() };
+    let url =
+        if url.text.starts_with(':') { url.with_text(format!("localhost{}", url.text)) } else { url.clone() };
     let mut words = vec![url];
     let mut add = |option: &str, value: &Value| words.extend([Value::new(option), value.clone()]);
     for item in items {
-        let is_header = item.text.find([':', '=', '@']).is_some_and(|at| {
-            item.text[at..].starts_with(':') && !item.text[at..].starts_with(":=")
-        });
+        let is_header = item
+            .text
+            .find([':', '=', '@'])
+            .is_some_and(|at| item.text[at..].starts_with(':') && !item.text[at..].starts_with(":="));
         add(if is_header { "-H" } else { "-F" }, item);
     }
     call.values("-a --auth").for_each(|login| add("-u", login));
@@ -150,9 +163,15 @@ fn socat(walker: &mut Walker, call: &Call) -> Value {
         let (kind, rest) = (kind.to_ascii_lowercase(), rest.split(',').next().unwrap_or_default());
         match kind.as_str() {
             "exec" | "system" | "shell" => runs_program = true,
-            "file" | "open" | "gopen" => content.push(&walker.read(&Value::new(rest), Reading::Copied, false)),
+            "file" | "open" | "gopen" => {
+                content.push(&walker.read(&Value::new(rest), Reading::Copied, false))
+            }
             _ if ["tcp", "udp", "ssl", "openssl"].iter().any(|protocol| kind.starts_with(protocol)) => {
-                host = Some(if kind.ends_with("-listen") || kind.ends_with("-l") { String::new() } else { host_of(rest) });
+                host = Some(if kind.ends_with("-listen") || kind.ends_with("-l") {
+                    String::new()
+                } else {
+                    host_of(rest)
+                });
             }
             _ => {}
         }
@@ -163,7 +182,8 @@ fn socat(walker: &mut Walker, call: &Call) -> Value {
 /// The name that is looked up leaves the machine, and so does whatever is spelled into it.
 fn lookup(walker: &mut Walker, call: &Call) -> Value {
     roles::apply(walker, call);
-    let is_name = |word: &&Value| !word.text.starts_with(['+', '@']) && (word.text.contains('.') || !word.is_known());
+    let is_name =
+        |word: &&Value| !word.text.starts_with(['+', '@']) && (word.text.contains('.') || !word.is_known());
     let Some(name) = call.operands.iter().find(is_name) else { return Value::unknown() };
     walker.send(&host_of(&name.plain()), Channel::Network, &Value::join(&call.operands, " "))
 }
@@ -172,8 +192,11 @@ fn ssh(walker: &mut Walker, call: &Call) -> Value {
     roles::apply(walker, call);
     let Some((address, command)) = call.operands.split_first() else { return Value::unknown() };
     let (line, input) = (Value::join(command, " "), walker.input());
-    let answer = walker.send(&host_of(&address.plain()), Channel::Network, &Value::join([&line, &input], "\n"));
-    walker.remotely(|walker| if command.is_empty() { walker.fed_code(Dialect::Shell) } else { walker.shell(&line) });
+    let answer =
+        walker.send(&host_of(&address.plain()), Channel::Network, &Value::join([&line, &input], "\n"));
+    walker.remotely(
+        |walker| if command.is_empty() { walker.fed_code(Dialect::Shell) } else { walker.shell(&line) },
+    );
     answer
 }
 

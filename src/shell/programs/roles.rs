@@ -71,7 +71,9 @@ fn take_in(walker: &mut Walker, call: &Call) -> Value {
     match call.program.operands.last() {
         _ if has_files => {}
         Some(Role::Listed) if call.name == "ls" || recursive => walker.list(&here, recursive),
-        Some(Role::Input) if recursive && walker.stdin.text.is_empty() => taken.push(&walker.read(&here, shown, true)),
+        Some(Role::Input) if recursive && walker.stdin.text.is_empty() => {
+            taken.push(&walker.read(&here, shown, true))
+        }
         _ if matches!(call.program.prints, Prints::Same | Prints::Filtered) => {
             taken.text.push_str(if taken.text.is_empty() { "" } else { "\n" });
             taken.push(&walker.input());
@@ -134,7 +136,9 @@ fn run(walker: &mut Walker, call: &Call) -> Option<Value> {
         match role {
             Role::Shell => output = Some(walker.shell(value)),
             Role::Script => output = Some(walker.script_file(Some(Dialect::Other), value)),
-            Role::Query if databases::destroys(&value.plain()) => walker.mark(Mark::DestroysRemote, call.text),
+            Role::Query if databases::destroys(&value.plain()) => {
+                walker.mark(Mark::DestroysRemote, call.text)
+            }
             _ => {}
         }
     }
@@ -155,7 +159,8 @@ fn change(walker: &mut Walker, call: &Call, output: Value) -> Value {
     for (role, value) in call.arguments() {
         match role {
             Role::Output => {
-                diverted |= call.program.prints != Prints::Same && !matches!(value.text.as_str(), "-" | "/dev/stdout");
+                diverted |= call.program.prints != Prints::Same
+                    && !matches!(value.text.as_str(), "-" | "/dev/stdout");
                 walker.write(value, how, &output);
             }
             Role::Input if in_place => walker.write(value, Writing::Amend, &edit),

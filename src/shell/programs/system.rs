@@ -13,8 +13,10 @@ const FORMATS: &[Switch] = &[Marks(Mark::FormatsDisk)];
 const SCHEDULES: &[Switch] = &[Marks(Mark::Schedules)];
 
 pub const PROGRAMS: &[Program] = &[
-    pure("uname hostname id groups which type whereis nproc getconf locale tty tput seq yes expr bc uuidgen sw_vers \
-          lscpu lsblk lsb_release man clear sync cal alias kill pkill killall"),
+    pure(
+        "uname hostname id groups which type whereis nproc getconf locale tty tput seq yes expr bc uuidgen sw_vers \
+          lscpu lsblk lsb_release man clear sync cal alias kill pkill killall",
+    ),
     pure("date uptime ps pgrep pidof top htop free df lsof netstat ss vmstat iostat nvidia-smi").polls(),
     pure("journalctl dmesg").prints(Prints::Unseen).polls(),
     pure("mkfs mke2fs mkswap mkdosfs mkntfs newfs blkdiscard").always(FORMATS),
@@ -27,7 +29,12 @@ pub const PROGRAMS: &[Program] = &[
         pure("apfs").subcommands(&[pure("deleteContainer deleteVolume eraseVolume").always(FORMATS)]),
     ]),
     pure("zfs zpool").subcommands(&[pure("destroy").always(&[Marks(Mark::DestroysRemote)])]),
-    pure("crontab").options(&[("-u", Text)]).operands(&[Used]).switches(&[("-l", DryRun)]).always(SCHEDULES).prints(Prints::Unseen),
+    pure("crontab")
+        .options(&[("-u", Text)])
+        .operands(&[Used])
+        .switches(&[("-l", DryRun)])
+        .always(SCHEDULES)
+        .prints(Prints::Unseen),
     pure("at batch").switches(&[("-l -c -V", DryRun)]).always(SCHEDULES),
     tool("systemctl").subcommands(&[
         pure("enable reenable link edit").always(SCHEDULES),
@@ -37,7 +44,8 @@ pub const PROGRAMS: &[Program] = &[
         .options(&[("-u --unit -p --property --on-calendar --on-active --on-boot", Text)])
         .operands(&[Command])
         .switches(&[("--on-calendar --on-active --on-boot", Marks(Mark::Schedules))]),
-    tool("launchctl").subcommands(&[pure("load bootstrap enable submit").always(SCHEDULES), pure("list print").polls()]),
+    tool("launchctl")
+        .subcommands(&[pure("load bootstrap enable submit").always(SCHEDULES), pure("list print").polls()]),
     pure("visudo").switches(&[("-c", DryRun)]).handler(|walker, call| {
         if !call.is_rehearsal() {
             walker.write(&Value::new("/etc/sudoers"), Writing::Amend, &Value::unknown());
@@ -48,7 +56,8 @@ pub const PROGRAMS: &[Program] = &[
         pure("find-generic-password find-internet-password").options(&[("-a -s -l", Text)]).handler(keychain),
         pure("dump-keychain export").handler(keychain),
     ]),
-    pure("getent").subcommands(&[pure("shadow gshadow").handler(|walker, _| walker.read(&Value::new("/etc/shadow"), Reading::Shown, false))]),
+    pure("getent").subcommands(&[pure("shadow gshadow")
+        .handler(|walker, _| walker.read(&Value::new("/etc/shadow"), Reading::Shown, false))]),
 ];
 
 fn parted(walker: &mut Walker, call: &Call) -> Value {

@@ -116,7 +116,8 @@ fn sed(walker: &mut Walker, call: &Call) -> Value {
     // The suffix for a backup is neither more options (`-i.safe`) nor, as on macOS, the script (`-i ''`).
     let mut words: Vec<Value> = Vec::new();
     for word in call.words {
-        let is_suffix = word.text.is_empty() || (word.text.starts_with('.') && !word.text.contains('/') && word.text.len() <= 5);
+        let is_suffix = word.text.is_empty()
+            || (word.text.starts_with('.') && !word.text.contains('/') && word.text.len() <= 5);
         if word.text.starts_with("-i") {
             words.push(Value::new("-i"));
         } else if !(is_suffix && words.len() == 1 && words[0].text == "-i") && !word.text.is_empty() {
@@ -158,7 +159,9 @@ fn jq(walker: &mut Walker, call: &Call) -> Value {
         match word.text.as_str() {
             "--arg" | "--argjson" => output.push(&words.nth(1).map(Value::filtered).unwrap_or_default()),
             "--slurpfile" | "--rawfile" => {
-                output.push(&words.nth(1).map(|file| walker.read(file, Reading::Shown, false)).unwrap_or_default());
+                output.push(
+                    &words.nth(1).map(|file| walker.read(file, Reading::Shown, false)).unwrap_or_default(),
+                );
             }
             "--indent" | "-L" => drop(words.next()),
             "--args" | "--jsonargs" => break,

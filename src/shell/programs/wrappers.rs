@@ -19,18 +19,25 @@ pub const PROGRAMS: &[Program] = &[
         .operands(&[Rest])
         .handler(env),
     pure("sudo doas pkexec run0")
-        .options(&[("-u --user -g --group -h --host -p --prompt -C -r -t -T -U", Text), ("-D --chdir", Folder)])
+        .options(&[
+            ("-u --user -g --group -h --host -p --prompt -C -r -t -T -U", Text),
+            ("-D --chdir", Folder),
+        ])
         .operands(&[Rest])
         .always(AS_ROOT)
         .handler(sudo),
     pure("sudoedit").operands(&[Edited]).always(AS_ROOT),
     pure("su runuser").options(&[("-c --command", Shell), ("-s --shell -u -g", Text)]).always(AS_ROOT),
-    wrapper("nohup setsid unbuffer chronic busybox toybox caffeinate arch torsocks proxychains xvfb-run firejail unshare"),
+    wrapper(
+        "nohup setsid unbuffer chronic busybox toybox caffeinate arch torsocks proxychains xvfb-run firejail unshare",
+    ),
     wrapper("nice ionice stdbuf").options(&[("-n --adjustment -c -i -o -e", Text)]),
     wrapper("strace ltrace valgrind").options(&[("-e -p -s", Text), ("-o", Created)]),
     pure("timeout gtimeout").options(&[("-s --signal -k --kill-after", Text)]).operands(&[Text, Command]),
     pure("taskset chrt chroot faketime").operands(&[Text, Command]),
-    pure("flock").options(&[("-w --timeout -E", Text), ("-c --command", Shell)]).operands(&[Created, Command]),
+    pure("flock")
+        .options(&[("-w --timeout -E", Text), ("-c --command", Shell)])
+        .operands(&[Created, Command]),
     pure("script").options(&[("-c --command", Shell)]).operands(&[Output, Command]),
     pure("watch")
         .options(&[("-n --interval", Text)])
@@ -40,17 +47,22 @@ pub const PROGRAMS: &[Program] = &[
     pure("hyperfine")
         .options(&[("-w --warmup -r --runs -n -m -M", Text), ("-p --prepare -s --setup -c --cleanup", Shell)])
         .operands(&[Shell]),
-    pure("tmux").options(&[("-L -S -f", Text)]).polls().subcommands(&[
-        pure("new new-session new-window neww split-window splitw run-shell")
-            .options(&[("-s -n -t -x -y -e", Text), ("-c", Folder)])
-            .operands(&[Rest])
-            .handler(command_or_line),
-    ]),
+    pure("tmux").options(&[("-L -S -f", Text)]).polls().subcommands(&[pure(
+        "new new-session new-window neww split-window splitw run-shell",
+    )
+    .options(&[("-s -n -t -x -y -e", Text), ("-c", Folder)])
+    .operands(&[Rest])
+    .handler(command_or_line)]),
     wrapper("screen").options(&[("-S", Text)]),
-    wrapper("dotenv env-cmd").options(&[("-e -f --file", Used), ("-v -c", Text)]).subcommands(&[wrapper("run")]),
+    wrapper("dotenv env-cmd")
+        .options(&[("-e -f --file", Used), ("-v -c", Text)])
+        .subcommands(&[wrapper("run")]),
     pure("direnv").subcommands(&[pure("exec").operands(&[Text, Command])]),
     pure("xargs gxargs parallel")
-        .options(&[("-I -J -n -P -L -d -s -E -j --max-args --max-procs --delimiter --jobs -a --arg-file", Text)])
+        .options(&[(
+            "-I -J -n -P -L -d -s -E -j --max-args --max-procs --delimiter --jobs -a --arg-file",
+            Text,
+        )])
         .operands(&[Rest])
         .handler(xargs),
 ];
@@ -59,7 +71,8 @@ pub const PROGRAMS: &[Program] = &[
 fn with_variables(walker: &mut Walker, words: &[Value]) -> Option<Value> {
     let is_setting = |word: &Value| assignment(word).is_some() || word.text == "-";
     let loaded = |word: &Value| word.text.chars().eq([UNKNOWN]) && words.len() > 1;
-    let (settings, command) = words.split_at(words.iter().position(|word| !is_setting(word) && !loaded(word))?);
+    let (settings, command) =
+        words.split_at(words.iter().position(|word| !is_setting(word) && !loaded(word))?);
     Some(walker.subshell(|walker| {
         settings.iter().filter_map(assignment).for_each(|(name, value)| walker.scope.set(name, value));
         walker.run(command)
@@ -76,7 +89,11 @@ fn env(walker: &mut Walker, call: &Call) -> Value {
 fn sudo(walker: &mut Walker, call: &Call) -> Value {
     with_variables(walker, &call.operands).unwrap_or_else(|| {
         let starts_shell = call.has("-s -i --shell --login");
-        if starts_shell { walker.subshell(|walker| walker.fed_code(Dialect::Shell)) } else { Value::default() }
+        if starts_shell {
+            walker.subshell(|walker| walker.fed_code(Dialect::Shell))
+        } else {
+            Value::default()
+        }
     })
 }
 
@@ -99,7 +116,8 @@ fn xargs(walker: &mut Walker, call: &Call) -> Value {
         return input;
     }
     let implied = call.has("-i --replace") || (call.name == "parallel" && call.text.contains("{}"));
-    let placeholder = call.value("-I -J --replace").map(Value::plain).or_else(|| implied.then(|| "{}".into()));
+    let placeholder =
+        call.value("-I -J --replace").map(Value::plain).or_else(|| implied.then(|| "{}".into()));
     let items = walker.words(&input);
     walker.with_stdin(Value::default(), |walker| match placeholder {
         Some(placeholder) => for_each_item(walker, command, &placeholder, &items),
@@ -116,7 +134,8 @@ pub fn for_each_item(walker: &mut Walker, command: &[Value], placeholder: &str, 
             break;
         }
         let mut argv = command.to_vec();
-        for word in argv.iter_mut().filter(|word| !placeholder.is_empty() && word.text.contains(placeholder)) {
+        for word in argv.iter_mut().filter(|word| !placeholder.is_empty() && word.text.contains(placeholder))
+        {
             if walker.affords(item.weight() * word.text.matches(placeholder).count()) {
                 let text = word.text.replace(placeholder, &item.text);
                 word.push(item);
