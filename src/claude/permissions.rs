@@ -1,5 +1,7 @@
 //! The user's permission rules, read as Claude Code reads them.
 
+use std::collections::HashSet;
+
 use crate::model::{Allowed, Effect, Mark, path};
 use crate::rules::{command_matches, wildcard_path};
 use crate::shell::{self, Analysis, Context};
@@ -8,33 +10,13 @@ const READERS: [&str; 5] = ["Read", "Grep", "Glob", "LS", "NotebookRead"];
 const EDITORS: [&str; 4] = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
 
 /// Programs that Claude Code runs without a rule, as long as they stay in the project.
-const READ_ONLY: &[&str] = &[
-    "cat", "cd", "cut", "diff", "du", "echo", "false", "grep", "head", "ls", "nl", "pwd", "rg", "sleep",
-    "sort", "stat", "tail", "tr", "true", "uniq", "wc", "which",
-];
+const READ_ONLY: &str = "cat cut date diff du echo false grep head jq ls nl pwd rg sleep sort stat tail tr true \
+                         uniq wc which whoami";
 /// Wrappers and variables that Claude Code looks past when it matches a command.
-const WRAPPERS: [&str; 5] = ["nice", "nohup", "stdbuf", "time", "timeout"];
-const HARMLESS_VARIABLES: &[&str] = &[
-    "CGO_ENABLED",
-    "CI",
-    "COLORTERM",
-    "FORCE_COLOR",
-    "GO111MODULE",
-    "GOARCH",
-    "GOOS",
-    "LANG",
-    "LANGUAGE",
-    "LC_ALL",
-    "LC_CTYPE",
-    "NODE_ENV",
-    "NO_COLOR",
-    "PYTHONDONTWRITEBYTECODE",
-    "PYTHONUNBUFFERED",
-    "RUST_BACKTRACE",
-    "RUST_LOG",
-    "TERM",
-    "TZ",
-];
+const WRAPPERS: &str = "command nice nohup stdbuf time timeout";
+const HARMLESS_VARIABLES: &str = "CGO_ENABLED CI COLORTERM FORCE_COLOR GO111MODULE GOARCH GOOS LANG LANGUAGE \
+                                  LC_ALL LC_CTYPE NODE_ENV NO_COLOR PYTHONDONTWRITEBYTECODE PYTHONUNBUFFERED \
+                                  RUST_BACKTRACE RUST_LOG TERM TZ";
 
 /// A tool call, as far as permission rules look at it.
 #[derive(Clone, Copy)]
@@ -145,16 +127,20 @@ fn unwrapped(command: &str) -> &str {
     let (mut rest, mut wrapped) = (command.trim(), false);
     while let Some((word, after)) = rest.split_once([' ', '\t']) {
         let after = after.trim_start();
-        if WRAPPERS.contains(&word) || word == "xargs" && !after.starts_with('-') {
+        if listed(WRAPPERS, word) || word == "xargs" && !after.starts_with('-') {
             wrapped = true;
         } else if !(wrapped && word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-            || word.split_once('=').is_some_and(|(name, _)| HARMLESS_VARIABLES.contains(&name)))
+            || word.split_once('=').is_some_and(|(name, _)| listed(HARMLESS_VARIABLES, name)))
         {
             break;
         }
         rest = after;
     }
     rest
+}
+
+fn listed(list: &str, word: &str) -> bool {
+    list.split(' ').any(|entry| entry == word)
 }
 
 fn program(command: &str) -> &str {
@@ -204,7 +190,7 @@ impl Permissions {
         for part in &analysis.parts {
             if rules_for(part).next().is_some() {
                 ruled.push(part);
-            } else if !READ_ONLY.contains(&program(part)) {
+            } else if !self.needs_no_rule(part, request.cwd) {
                 return None;
             }
         }
@@ -231,22 +217,42 @@ impl Permissions {
         if ruled.len() < analysis.parts.len() && self.strays(analysis, &apart) {
             return None;
         }
-        let (mut escalates, mut all_named) = (false, true);
+        let mut unnamed: HashSet<&str> = escalating_programs(analysis).collect();
+        let (escalates, mut all_named) = (!unnamed.is_empty(), true);
         for (index, part) in ruled.iter().enumerate() {
-            let names = match escalating_programs(part, apart.get(index).unwrap_or(analysis)).as_slice() {
-                [] => rules_for(part).any(|rule| rule.named_words().next().is_some()),
-                programs => {
-                    escalates = true;
-                    if !rules_for(part).any(|rule| rule.named_words().any(|word| programs.contains(&word))) {
-                        return Some(Allowed::Broadly);
-                    }
-                    true
-                }
-            };
-            all_named &= names;
+            let named: Vec<&str> = rules_for(part).flat_map(Rule::named_words).collect();
+            let programs: Vec<&str> = escalating_programs(apart.get(index).unwrap_or(analysis)).collect();
+            // A rule for `bash` or `find` does not name the `sudo` that they run.
+            if !programs.is_empty() && !programs.iter().any(|program| named.contains(program)) {
+                return Some(Allowed::Broadly);
+            }
+            unnamed.retain(|program| !programs.contains(program));
+            all_named &= !named.is_empty();
         }
         // With no escalation that we know of, one of the user's own patterns may still see one in any part.
-        Some(if escalates || all_named { Allowed::ByName } else { Allowed::Broadly })
+        Some(if unnamed.is_empty() && (escalates || all_named) { Allowed::ByName } else { Allowed::Broadly })
+    }
+
+    /// Whether Claude Code takes the part for one that only reads.
+    fn needs_no_rule(&self, part: &str, cwd: &str) -> bool {
+        let words: Vec<&str> = unwrapped(part).split_whitespace().collect();
+        let substitutes = ["$(", "`", "<(", ">("].iter().any(|opener| part.contains(opener));
+        let acts = |option: &&str| {
+            ["-exec", "-ok", "-delete", "-fp", "-fls"].iter().any(|act| option.starts_with(act))
+        };
+        match words.as_slice() {
+            _ if substitutes => false,
+            ["cd", folder] if !folder.contains('$') => {
+                self.is_inside(&path::resolve_home(cwd, &self.home, folder.trim_matches(['"', '\''])))
+            }
+            ["git", "status" | "log" | "diff" | "show", ..] | ["sed", "-n", ..] => true,
+            ["find", options @ ..] => !options.iter().any(acts),
+            _ => listed(READ_ONLY, program(part)),
+        }
+    }
+
+    fn is_inside(&self, file: &str) -> bool {
+        self.added.iter().chain([&self.project]).any(|root| path::within(root, file))
     }
 
     /// Whether the command touches a file outside the project that none of its `ruled` parts accounts for.
@@ -254,24 +260,19 @@ impl Permissions {
         fn files(analysis: &Analysis) -> impl Iterator<Item = &String> {
             analysis.effects.iter().filter_map(Effect::file).map(|file| &file.path)
         }
-        let known: std::collections::HashSet<_> =
-            ruled.iter().flat_map(files).chain(&whole.redirects).collect();
-        files(whole).any(|file| {
-            !known.contains(file)
-                && !self.added.iter().chain([&self.project]).any(|root| path::within(root, file))
-        })
+        let known: HashSet<_> = ruled.iter().flat_map(files).chain(&whole.redirects).collect();
+        files(whole).any(|file| !known.contains(file) && !self.is_inside(file))
     }
 }
 
-/// The programs by which a part escalates. A rule for `bash` or `find` does not name the `sudo` that they run.
-fn escalating_programs<'a>(part: &'a str, analysis: &'a Analysis) -> Vec<&'a str> {
-    let marked = analysis.effects.iter().filter_map(|effect| match effect {
+/// The programs by which a command escalates.
+fn escalating_programs(analysis: &Analysis) -> impl Iterator<Item = &str> {
+    analysis.effects.iter().filter_map(|effect| match effect {
         Effect::Marked { mark: Mark::Unanalysed, .. } => None,
         Effect::Marked { what, .. } => Some(path::name(program(what))),
         Effect::Delete { file, moved: false } if file.recursive => Some("rm"),
         _ => None,
-    });
-    marked.chain(Some(path::name(program(part))).filter(|name| *name == "sudo")).collect()
+    })
 }
 
 #[cfg(test)]
@@ -340,6 +341,9 @@ mod tests {
             ("Bash(*)", "make", Some(Broadly)),
             ("Bash(bash:*)", "bash -c 'sudo ls'", Some(Broadly)),
             ("Bash(git:*)", "git status && sudo ls", None),
+            ("Bash(make:*)", "cd src && make && git status", Some(ByName)),
+            ("Bash(make:*)", "cd ~/other && make", None),
+            ("Bash(make:*)", "make; echo $(sudo ls)", None),
             ("Bash(git:*)", "git status; cat /etc/hosts", None),
             ("Bash(cat:*)", "cat /etc/hosts | head -1", Some(ByName)),
             ("Bash(cat:*)", "cd ../other && cat notes", None),
