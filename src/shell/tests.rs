@@ -178,3 +178,27 @@ fn a_cap_is_reported_and_hides_nothing_after_it() {
         assert_eq!(effects.last().map(short).as_deref(), Some("delete /h+"), "{bomb}");
     }
 }
+
+#[test]
+fn any_program_with_any_words_gives_absolute_paths() {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+    let words = r#"- -- -é -c -e -i -rf -o -t -C -I --x=é é '' "$U" $U/* ~ ~é {a,é} {} é@é: a=é @ :// % '\é' '\xé' .. / * [ | ; > <
+        $(pwd) <(env) ${U%é*} ${HOME/é} run exec cp push checkout clone -exec -name -delete"#;
+    let words: Vec<_> = words.split_whitespace().collect();
+    let commands = (select(super::programs::names()), prop::collection::vec(select(words), 0..6));
+    let config =
+        Config { cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+    let outcome = TestRunner::new(config).run(&commands, |(program, words)| {
+        for target in
+            analysed(&format!("{program} {}", words.join(" "))).effects.iter().filter_map(Effect::file)
+        {
+            prop_assert!(target.path.starts_with('/'));
+            prop_assert!(!target.path.contains(super::value::UNKNOWN));
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+}

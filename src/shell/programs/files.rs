@@ -75,8 +75,9 @@ fn chmod(walker: &mut Walker, call: &Call) -> Value {
     if !mode_is_option && is_loose(call.operand(0)) {
         walker.mark(Mark::LooseMode, call.text);
     }
+    let recursive = call.is(Recursive);
     for name in call.operands.iter().skip(usize::from(!mode_is_option)) {
-        for file in walker.targets(name, call.is(Recursive)) {
+        for file in walker.targets(name, recursive) {
             walker.write_to(file, Writing::Attributes, &Value::default());
         }
     }

@@ -47,6 +47,12 @@ const FAMILIES: &[&[Program]] = &[
     agents::PROGRAMS,
 ];
 
+/// Every name in the table, for tests to call.
+#[cfg(test)]
+pub fn names() -> Vec<&'static str> {
+    FAMILIES.iter().copied().flatten().flat_map(|program| program.names.split_ascii_whitespace()).collect()
+}
+
 static UNLISTED: Program = tool("");
 
 /// The row for a program, which may be named with a version (`python3.12`, `prisma@6`) or a kind (`mkfs.ext4`).
@@ -64,7 +70,9 @@ impl Walker<'_> {
     pub fn run(&mut self, argv: &[Value]) -> Value {
         let Some((first, words)) = argv.split_first() else { return Value::default() };
         let text = argv.iter().map(Value::shown).collect::<Vec<_>>().join(" ");
-        self.spend(text.len());
+        if !self.affords(text.len() + 16 * words.len()) {
+            return Value::unknown();
+        }
         if !self.remote {
             self.found.commands.push(text.clone());
         }

@@ -131,14 +131,14 @@ fn reach(walker: &mut Walker, call: &Call, taken: &Value) -> Option<Value> {
 
 /// Runs the code and commands among the arguments, and returns their output; `None` when there are none.
 fn run(walker: &mut Walker, call: &Call) -> Option<Value> {
+    if call.with_role(Role::Query).any(|query| databases::destroys(&query.plain())) {
+        walker.mark(Mark::DestroysRemote, call.text);
+    }
     let mut output = None;
     for (role, value) in call.arguments() {
         match role {
             Role::Shell => output = Some(walker.shell(value)),
             Role::Script => output = Some(walker.script_file(Some(Dialect::Other), value)),
-            Role::Query if databases::destroys(&value.plain()) => {
-                walker.mark(Mark::DestroysRemote, call.text)
-            }
             _ => {}
         }
     }
