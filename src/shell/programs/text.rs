@@ -116,11 +116,12 @@ fn sed(walker: &mut Walker, call: &Call) -> Value {
     // The suffix for a backup is neither more options (`-i.safe`) nor, as on macOS, the script (`-i ''`).
     let mut words: Vec<Value> = Vec::new();
     for word in call.words {
-        let is_suffix = word.text.is_empty()
-            || (word.text.starts_with('.') && !word.text.contains('/') && word.text.len() <= 5);
+        let follows_option = matches!(words.as_slice(), [only] if only.text == "-i");
+        let is_extension = word.text.starts_with('.') && !word.text.contains('/');
+        let is_suffix = word.text.is_empty() || (follows_option && is_extension);
         if word.text.starts_with("-i") {
             words.push(Value::new("-i"));
-        } else if !(is_suffix && words.len() == 1 && words[0].text == "-i") && !word.text.is_empty() {
+        } else if !is_suffix {
             words.push(word.clone());
         }
     }
