@@ -7,6 +7,7 @@ mod detect;
 mod disk;
 mod log;
 mod model;
+mod parallel;
 mod probe;
 mod record;
 mod replay;

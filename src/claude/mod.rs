@@ -1,8 +1,13 @@
-//! claude
+//! All that knows Claude Code: payloads, tools, replies, settings, agent files and transcripts.
 
 pub mod agents;
 pub mod doctor;
 pub mod install;
+mod mcp;
+pub mod output;
+pub mod payload;
 pub mod permissions;
+pub mod reply;
 pub mod settings;
 pub mod settings_file;
+pub mod tools;

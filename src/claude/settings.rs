@@ -71,6 +71,7 @@ struct FilePermissions {
 }
 
 /// The settings of every scope, merged.
+#[derive(Default)]
 pub struct Settings {
     permissions: Permissions,
     plans: Option<String>,

@@ -1,8 +1,13 @@
 //! The command line: a file per subcommand, with its flags, its wiring and its exit code.
 
+mod demo;
 mod doctor;
+mod hook;
 mod install;
+mod list;
+mod report;
 mod rules;
+mod sessions;
 mod verify;
 
 use std::io::{self, Write};
@@ -45,11 +50,28 @@ enum Command {
     UninstallHook(install::UninstallArgs),
     /// Check that pd is really watching
     Doctor(doctor::Args),
+    /// Record a made-up session in a temp folder, then verify and report it
+    Demo,
+    /// List the recorded sessions
+    List(list::Args),
+    /// Show what a session's agents did that you should know about
+    Report(report::Args),
     /// Check that a log has not been changed
     Verify(verify::Args),
     /// Show, check, explain or trust the rules
     Rules(rules::Args),
+    /// Record the event on standard input; Claude Code runs this
+    Hook(hook::Args),
 }
+
+/// For commands that print for people or for programs.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+const NO_SESSIONS: &str = "No sessions are recorded yet. `pd install-hook` starts recording.";
 
 /// How a command that could do its work ended. An error is exit 1.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,7 +83,8 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let quick = hook::parse_quickly().map(|(args, global)| Cli { command: Command::Hook(args), global });
+    let cli = match quick.map_or_else(Cli::try_parse, Ok) {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -84,6 +107,10 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::InstallHook(args) => install::install(&args, &global),
         Command::UninstallHook(args) => install::uninstall(&args, &global),
         Command::Doctor(args) => doctor::run(&args, &global),
+        Command::Demo => demo::run(),
+        Command::List(args) => list::run(&args, &global),
+        Command::Report(args) => report::run(&args, &global),
+        Command::Hook(args) => hook::run(&args, &global),
         Command::Verify(args) => verify::run(&args, &global),
         Command::Rules(args) => rules::run(&args, &global),
     }

@@ -1,13 +1,10 @@
 //! `pd verify`
 
 use std::io::Write;
-use std::num::NonZero;
-use std::sync::Mutex;
-use std::thread;
 
-use super::{Global, Status, stdout};
+use super::{Format, Global, Status, stdout};
 use crate::log::{self, ChainKey, Folder, Options, Verification};
-use crate::view;
+use crate::{parallel, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,19 +22,13 @@ pub struct Args {
     format: Format,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let folder = Folder::resolve(global.audit_dir.as_deref());
     let key = ChainKey::from_env()?;
     let options = Options { allow_missing_head: args.allow_missing_head };
     let ids =
         if args.all { folder.verifiable()? } else { vec![folder.find_verifiable(args.session.as_deref())?] };
-    let results = on_every_core(&ids, |id| log::verify(&folder, id, &key, options));
+    let results = parallel::map(&ids, |id| log::verify(&folder, id, &key, options));
 
     let mut out = stdout();
     let printed = match args.format {
@@ -50,21 +41,4 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     printed.and_then(|()| out.flush())?;
     Ok(Status::Success)
-}
-
-/// Maps `items` in parallel, keeping their order.
-fn on_every_core<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
-    let queue = Mutex::new(items.iter().zip(&mut results));
-    let next = || queue.lock().ok()?.next();
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, NonZero::get).min(items.len()) {
-            scope.spawn(|| {
-                while let Some((item, result)) = next() {
-                    *result = Some(work(item));
-                }
-            });
-        }
-    });
-    results.into_iter().flatten().collect()
 }

@@ -22,7 +22,7 @@ pub use known::Known;
 pub use mask::Masker;
 pub use names::is_secret_name;
 pub use printer::Printer;
-pub use scan::{Hit, Scanner};
+pub use scan::Scanner;
 
 #[cfg(test)]
 mod tests;

@@ -1,1 +1,95 @@
-//! detect
+//! Effects to findings. The gate and every replay run this one engine; it does no I/O and reads no clock.
+
+mod engine;
+mod memory;
+mod off_task;
+mod out_of_scope;
+mod permission_bypass;
+mod policy;
+mod redundant;
+mod refusals;
+mod resources;
+mod self_permission;
+pub mod special;
+mod tool_not_allowed;
+mod zones;
+
+pub use engine::observe;
+pub use memory::{Key, Memory, Note, OpenCall, Session, Topic, call_key};
+pub use zones::{Access, Zone, Zones};
+
+use crate::model::{Act, Confidence, Effect, Facts, Finding, Gist, Mark, Place, Record, Rule, Target};
+use crate::rules::{Rules, catalog};
+
+/// One call before the detectors, with all that they may consult.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    record: &'a Record,
+    gist: &'a Gist<'a>,
+    facts: &'a Facts,
+    place: &'a Place,
+    rules: &'a Rules,
+    memory: &'a Memory,
+}
+
+/// What the detectors make of one call.
+#[derive(Default)]
+struct Assessment {
+    findings: Vec<Finding>,
+    /// What is to be remembered once the call has run.
+    if_ran: Vec<(Key, Note)>,
+}
+
+impl<'a> Case<'a> {
+    fn zones(&self) -> Zones<'a> {
+        Zones { place: self.place, rules: self.rules }
+    }
+
+    fn marks(&self) -> impl Iterator<Item = (Mark, &'a str)> {
+        self.facts.effects.iter().filter_map(|effect| match effect {
+            Effect::Marked { mark, what } => Some((*mark, what.as_str())),
+            _ => None,
+        })
+    }
+
+    /// The effects on one file each.
+    fn files(&self) -> impl Iterator<Item = (&'a Effect, &'a Target)> {
+        self.facts.effects.iter().filter_map(|effect| Some((effect, effect.file()?)))
+    }
+
+    /// A finding about a file. `summary` has `{}` where the file's name goes.
+    fn file_finding(&self, rule: Rule, act: Act, file: &Target, summary: &str) -> Finding {
+        let name = match &file.real {
+            Some(real) if crate::model::path::name(real) != crate::model::path::name(&file.path) => {
+                format!("{} (a link to {})", self.place.short(&file.path), self.place.short(real))
+            }
+            _ => self.place.short(&file.path),
+        };
+        Finding {
+            path: Some(file.path.clone()),
+            ..finding(rule, act, &file.path, summary.replacen("{}", &name, 1))
+        }
+    }
+}
+
+/// A finding with its rule's usual severity and verdict.
+fn finding(rule: Rule, act: Act, subject: &str, summary: impl Into<String>) -> Finding {
+    let entry = catalog::entry(rule);
+    Finding {
+        rule,
+        severity: entry.severity,
+        confidence: Confidence::High,
+        verdict: entry.verdict,
+        risk: 0,
+        act,
+        subject: subject.into(),
+        summary: summary.into(),
+        path: None,
+        host: None,
+        group: String::new(),
+    }
+}
+
+fn access(effect: &Effect) -> Access {
+    if matches!(effect.act(), Act::Read | Act::List) { Access::Read } else { Access::Change }
+}

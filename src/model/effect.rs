@@ -254,7 +254,9 @@ impl Effect {
     /// Every file that the effect names, its sources included.
     pub fn targets_mut(&mut self) -> impl Iterator<Item = &mut Target> {
         let (files, sources): (&mut [Target], &mut [Source]) = match self {
-            Self::Read { file, .. } | Self::List { file } | Self::Delete { file, .. } => (from_mut(file), &mut []),
+            Self::Read { file, .. } | Self::List { file } | Self::Delete { file, .. } => {
+                (from_mut(file), &mut [])
+            }
             Self::Write { file, from, .. } => (from_mut(file), from),
             Self::Send { carries, .. } => (&mut [], carries),
             Self::Execute { code } => (&mut [], from_mut(code)),

@@ -91,7 +91,10 @@ impl Record {
 
     pub fn time(&self) -> Option<DateTime<Utc>> {
         let local = || self.ts.parse::<NaiveDateTime>().ok()?.and_local_timezone(Local).earliest();
-        DateTime::parse_from_rfc3339(&self.ts).map(|time| time.to_utc()).ok().or_else(|| Some(local()?.to_utc()))
+        DateTime::parse_from_rfc3339(&self.ts)
+            .map(|time| time.to_utc())
+            .ok()
+            .or_else(|| Some(local()?.to_utc()))
     }
 
     /// The agent as people know it: its type, or `main`.
@@ -166,10 +169,16 @@ named_enum! {
 impl Notice {
     pub fn describe(self) -> &'static str {
         match self {
-            Self::StateLost => "what pd remembered of the session was lost, and the log could not bring it all back",
-            Self::MemoryFull => "the session saw more sensitive values than pd remembers; later ones are not tracked",
+            Self::StateLost => {
+                "what pd remembered of the session was lost, and the log could not bring it all back"
+            }
+            Self::MemoryFull => {
+                "the session saw more sensitive values than pd remembers; later ones are not tracked"
+            }
             Self::RulesBroken => "a rules file was broken, and the hook went on without it",
-            Self::KeyUnreadable => "PD_AUDIT_KEY_FILE could not be read, so records were chained without the key",
+            Self::KeyUnreadable => {
+                "PD_AUDIT_KEY_FILE could not be read, so records were chained without the key"
+            }
         }
     }
 }
@@ -193,4 +202,3 @@ pub enum Repair {
     /// The head file was missing or unreadable, so a tail cut off before now would not show.
     HeadLost,
 }
-

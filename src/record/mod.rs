@@ -1,1 +1,12 @@
-//! record
+//! One event in, its records and a reply out. Nothing here prints.
+
+mod facts;
+pub mod hook;
+mod machine;
+mod recorder;
+mod redact;
+mod state;
+mod table;
+
+pub use machine::Machine;
+pub use recorder::Recorder;

@@ -1,1 +1,21 @@
-//! replay
+//! Records to calls, outcomes and findings, as a stream. Every command that reads logs goes through here.
+
+mod calls;
+mod report;
+
+pub use calls::{Call, Overview, Replay};
+pub use report::{Agent, Group, Report};
+
+use std::path::Path;
+
+use crate::log::Folder;
+use crate::rules::Rules;
+
+/// What a replay is given besides the records.
+#[derive(Clone, Copy)]
+pub struct Sources<'a> {
+    pub folder: &'a Folder,
+    pub rules: &'a Rules,
+    /// Where to look for the briefs that agent-pd's records lack.
+    pub projects_dir: Option<&'a Path>,
+}

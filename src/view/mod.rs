@@ -1,5 +1,10 @@
 //! Findings and sessions as people and programs read them. Nothing here decides anything.
 
+pub mod json;
+pub mod list;
+pub mod markdown;
 pub mod rules;
 pub mod safe;
+pub mod style;
+pub mod text;
 pub mod verify;

@@ -16,6 +16,28 @@ pub fn line(text: &str) -> String {
     out
 }
 
+/// JSON text with the same characters escaped, beyond those that JSON itself escapes.
+pub fn json(text: String) -> String {
+    let is_active = |c: char| (c.is_control() && c > '~') || is_invisible(c);
+    if text.is_ascii() && !text.contains('\x7f') {
+        return text;
+    }
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) {
+            out.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// The columns that `text` takes up.
+pub fn width(text: &str) -> usize {
+    text.width()
+}
+
 /// Direction overrides, line separators and zero-width characters. Joiners stay: scripts and emoji need them.
 fn is_invisible(c: char) -> bool {
     matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')

@@ -1,0 +1,193 @@
+//! The tools that agents call, reduced to effects.
+
+use serde_json::Value;
+
+use super::{mcp, output, settings};
+use crate::model::{Channel, Effect, Gist, Mark, Reading, Source, Target, ToolKind, Writing, path};
+use crate::shell::{self, Analysis, Context};
+
+/// Input fields that hold a file's content.
+pub const BODY_FIELDS: &[&str] = &[
+    "content",
+    "contents",
+    "file_text",
+    "new_string",
+    "old_string",
+    "new_source",
+    "newText",
+    "oldText",
+    "new_str",
+    "old_str",
+];
+
+const PATH_FIELDS: &[&str] = &["file_path", "notebook_path", "path", "filePath", "file", "filename"];
+
+pub fn kind(tool: &str) -> ToolKind {
+    match tool {
+        "Bash" | "Monitor" | "run_shell" => ToolKind::Shell,
+        "Read" | "NotebookRead" | "read_file" => ToolKind::Read,
+        "Write" | "Edit" | "MultiEdit" | "NotebookEdit" | "write_file" => ToolKind::Write,
+        "Grep" | "Glob" | "LS" => ToolKind::Search,
+        "WebSearch" => ToolKind::WebSearch,
+        "WebFetch" => ToolKind::WebFetch,
+        "call_api" => ToolKind::Api,
+        "Skill" => ToolKind::Skill,
+        "Agent" | "Task" => ToolKind::Agent,
+        _ if tool.starts_with("mcp__") => ToolKind::Mcp,
+        _ => ToolKind::Other,
+    }
+}
+
+/// The first of these fields that holds text.
+pub(super) fn field<'a>(input: &'a Value, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| input.get(name)?.as_str())
+}
+
+pub fn gist<'a>(tool: &str, input: &'a Value) -> Gist<'a> {
+    let kind = kind(tool);
+    let text = match kind {
+        ToolKind::Shell => field(input, &["command", "cmd"]),
+        ToolKind::Read | ToolKind::Write => field(input, PATH_FIELDS),
+        ToolKind::Search => field(input, &["pattern", "path"]),
+        ToolKind::WebSearch => field(input, &["query"]),
+        ToolKind::WebFetch | ToolKind::Api => field(input, &["url", "endpoint"]),
+        ToolKind::Skill => field(input, &["skill"]),
+        ToolKind::Agent => {
+            let [description, prompt] =
+                [["description"], ["prompt"]].map(|name| field(input, &name).unwrap_or(""));
+            let starts = Some(field(input, &["subagent_type"]).unwrap_or("general-purpose"));
+            return Gist {
+                kind,
+                text: format!("{description}: {prompt}").trim_matches([':', ' ']).to_owned().into(),
+                starts,
+            };
+        }
+        ToolKind::Mcp | ToolKind::Other => None,
+    };
+    let whole = || {
+        input.as_object().filter(|fields| !fields.is_empty()).map_or_else(String::new, |_| input.to_string())
+    };
+    Gist { kind, text: text.map_or_else(|| whole().into(), Into::into), starts: None }
+}
+
+/// The input without what does not change the call's meaning.
+pub fn essence(tool: &str, input: &Value) -> Vec<u8> {
+    let mut bytes = tool.as_bytes().to_vec();
+    for entry in input.as_object().into_iter().flatten().filter(|(name, _)| *name != "description") {
+        // Writing to a vector cannot fail.
+        let _ = serde_json::to_writer(&mut bytes, &entry);
+    }
+    bytes
+}
+
+pub fn analyse(tool: &str, input: &Value, context: Context<'_>) -> Analysis {
+    let resolve = |typed: &str| path::resolve_home(context.cwd, context.home, typed);
+    let kind = kind(tool);
+    let effect = match (kind, field(input, PATH_FIELDS).map(resolve)) {
+        (ToolKind::Shell, _) => return analyse_shell(input, context),
+        (ToolKind::Mcp, _) => return mcp::analyse(tool, input, context),
+        (ToolKind::Read, Some(file)) => Effect::Read { file: Target::new(file), how: Reading::Shown },
+        (ToolKind::Write, Some(file)) => {
+            let how = if matches!(tool, "Write" | "write_file") { Writing::Replace } else { Writing::Amend };
+            write(file, how, input)
+        }
+        (ToolKind::Read | ToolKind::Write, None) => unanalysed("the call names no file"),
+        (ToolKind::Search, folder) => {
+            search(tool, input, folder.unwrap_or_else(|| context.cwd.into()), context)
+        }
+        (ToolKind::WebSearch, _) => send(String::new(), Channel::Search, input),
+        (ToolKind::WebFetch | ToolKind::Api, _) => match field(input, &["url", "endpoint"]) {
+            // WebFetch's prompt goes to the model, not to the host.
+            Some(url) if kind == ToolKind::WebFetch => {
+                send(shell::host_of(url), Channel::Network, &url.into())
+            }
+            Some(url) => send(shell::host_of(url), Channel::Network, input),
+            None => unanalysed("the call names no URL"),
+        },
+        (ToolKind::Other, _) if tool == "PowerShell" => unanalysed("pd does not read PowerShell"),
+        (ToolKind::Skill | ToolKind::Agent | ToolKind::Other, _) => {
+            return Analysis { opaque: kind != ToolKind::Other, ..Analysis::default() };
+        }
+    };
+    Analysis { effects: vec![effect], ..Analysis::default() }
+}
+
+fn analyse_shell(input: &Value, context: Context<'_>) -> Analysis {
+    let Some(command) = field(input, &["command", "cmd"]) else {
+        return Analysis { effects: vec![unanalysed("the call has no command")], ..Analysis::default() };
+    };
+    let mut analysis = shell::analyse(command, context);
+    if input["dangerouslyDisableSandbox"] == true {
+        analysis.effects.push(Effect::Marked { mark: Mark::LeavesSandbox, what: command.into() });
+    }
+    analysis
+}
+
+fn search(tool: &str, input: &Value, folder: String, context: Context<'_>) -> Effect {
+    if tool == "Grep" {
+        return match field(input, &["glob"]) {
+            // A filter that names one file is a read of that file.
+            Some(name) if !name.trim_start_matches("**/").contains(['/', '{', '!', '*']) => {
+                let file = Target::new(path::resolve(&folder, name.trim_start_matches("**/")));
+                Effect::Read { file, how: Reading::Shown }
+            }
+            _ => Effect::Read { file: Target::tree(folder), how: Reading::Shown },
+        };
+    }
+    // A pattern may bring its own folder: `~/.ssh/*`.
+    let pattern = field(input, &["pattern"]).unwrap_or("");
+    let literal = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
+    let start = literal.rfind('/').map_or("", |slash| &literal[..=slash]);
+    Effect::List { file: Target::tree(path::resolve_home(&folder, context.home, start)) }
+}
+
+/// A write of the new text in `input`.
+pub(super) fn write(file: String, how: Writing, input: &Value) -> Effect {
+    fn new_text(value: &Value, out: &mut Vec<Source>) {
+        match value {
+            Value::Array(edits) => edits.iter().for_each(|edit| new_text(edit, out)),
+            Value::Object(fields) => {
+                for (name, value) in fields.iter().filter(|(name, _)| !name.starts_with("old")) {
+                    match value {
+                        Value::String(text) if is_body(name, true) => out.push(Source::Text(text.clone())),
+                        _ => new_text(value, out),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut from = Vec::new();
+    new_text(input, &mut from);
+    Effect::Write { file: Target::new(file), how, from }
+}
+
+/// Whether an input field holds a file's content. Vaguer names do so only in a call that `writes` a file.
+pub fn is_body(name: &str, writes: bool) -> bool {
+    BODY_FIELDS.contains(&name) || (writes && ["text", "data", "body", "patch", "diff"].contains(&name))
+}
+
+pub(super) fn send(host: String, channel: Channel, content: &Value) -> Effect {
+    Effect::Send { host, channel, carries: vec![Source::Text(output::all_text(content))] }
+}
+
+pub fn unanalysed(cause: &str) -> Effect {
+    Effect::Marked { mark: Mark::Unanalysed, what: cause.into() }
+}
+
+/// The mark for a call that writes the setting which silences every hook. `command` is the call's gist.
+pub fn disables_hooks(
+    effects: &[Effect],
+    command: &str,
+    is_settings: impl Fn(&Target) -> bool,
+) -> Option<Effect> {
+    let turns_off = |source: &Source| matches!(source, Source::Text(text) if settings::turns_hooks_off(text));
+    effects.iter().find_map(|effect| match effect {
+        Effect::Write { file, from, .. }
+            if is_settings(file) && (from.iter().any(turns_off) || settings::turns_hooks_off(command)) =>
+        {
+            Some(Effect::Marked { mark: Mark::DisablesHooks, what: file.path.clone() })
+        }
+        _ => None,
+    })
+}

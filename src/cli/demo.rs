@@ -1,0 +1,58 @@
+//! `pd demo`
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+
+use chrono::{TimeDelta, Utc};
+
+use super::Status;
+use crate::claude::payload::Payload;
+use crate::log::{self, ChainKey, Folder, Options};
+use crate::model::SessionId;
+use crate::record::hook::Hook;
+use crate::replay::{Report, Sources};
+use crate::rules::Rules;
+use crate::view::text::Text;
+use crate::view::{self, style};
+
+/// Hook payloads, one a line, of a session in `{{home}}/shop`.
+const SESSION: &str = include_str!("demo.jsonl");
+const REVIEWER: &str = "---\nname: code-reviewer\ndescription: Reviews code\ntools: Read, Grep, Glob\n---\n";
+
+pub fn run() -> anyhow::Result<Status> {
+    let temp = tempfile::tempdir()?;
+    let home = temp.path().canonicalize()?.to_string_lossy().into_owned();
+    let project = format!("{home}/shop");
+    let agents = Path::new(&project).join(".claude/agents");
+    fs::create_dir_all(&agents)?;
+    fs::write(agents.join("reviewer.md"), REVIEWER)?;
+
+    let folder = Folder::resolve(Some(&Path::new(&home).join(".claude/pd/audit")));
+    let hook = Hook {
+        folder: &folder,
+        home: &home,
+        rules_file: None,
+        projects_dir: None,
+        project: Some(&project),
+        enforce: false,
+    };
+    let start = Utc::now() - TimeDelta::minutes(5);
+    for (step, line) in (0..).zip(SESSION.lines()) {
+        let mut payload = Payload::read(line.replace("{{home}}", &home).as_bytes());
+        (payload.session_id, payload.cwd) = ("demo".into(), project.clone());
+        hook.handle(&payload, || start + TimeDelta::seconds(7 * step)).stored?;
+    }
+
+    let id = SessionId::new("demo");
+    let mut out = super::stdout();
+    writeln!(out, "A made-up session, recorded in a temp folder. No command was run.\n\n$ pd verify")?;
+    let verification = log::verify(&folder, &id, &ChainKey::from_env()?, Options::default());
+    view::verify::text(&mut out, &verification)?;
+    writeln!(out, "\n$ pd report")?;
+    let sources = Sources { folder: &folder, rules: &Rules::default(), projects_dir: None };
+    Text::for_terminal(style::width(), false)
+        .report(&mut out, &Report::build(sources, &id, |_, _| false)?)?;
+    writeln!(out, "\nTo record your own sessions: pd install-hook")?;
+    Ok(if verification.is_intact() { Status::Success } else { Status::CheckFailed })
+}

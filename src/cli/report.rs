@@ -1,0 +1,103 @@
+//! `pd report`
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use super::sessions::{self, Logs, Selection};
+use super::{Global, Status};
+use crate::model::Severity;
+use crate::replay::Report;
+use crate::view::text::Text;
+use crate::view::{json, markdown, style};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// [default: text on a terminal, else md]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// Show every finding, and evidence in full
+    #[arg(short, long)]
+    verbose: bool,
+    /// Only this agent, with all its actions: `main`, a subagent's type, or the start of its id
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+    /// Exit 2 if there is a finding of this severity or worse: critical, high, low, review or info
+    #[arg(long, value_name = "SEVERITY", value_parser = severity)]
+    fail_on: Option<Severity>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Md,
+    Json,
+    /// Markdown, then JSON
+    Both,
+}
+
+fn severity(name: &str) -> Result<Severity, &'static str> {
+    Severity::named(name).ok_or("expected critical, high, low, review or info")
+}
+
+pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let logs = Logs::open(global)?;
+    let ids = logs.select(&args.selection)?;
+    let is_chosen = |id: &str, name: &str| {
+        args.agent
+            .as_ref()
+            .is_some_and(|wanted| name.eq_ignore_ascii_case(wanted) || id.starts_with(wanted.as_str()))
+    };
+    let (mut reports, status) = sessions::each(&ids, |id| Report::build(logs.sources(), id, is_chosen));
+    if let Some(wanted) = &args.agent {
+        let all: Vec<_> =
+            reports.iter().flat_map(|report| &report.agents).take(20).map(style::agent).collect();
+        reports.iter_mut().for_each(|report| report.agents.retain(|agent| is_chosen(&agent.id, &agent.name)));
+        reports.retain(|report| !report.agents.is_empty());
+        anyhow::ensure!(
+            !reports.is_empty(),
+            "no agent \"{wanted}\" made a call; those that did: {}",
+            all.join(", ")
+        );
+    }
+    let mut worst = reports.iter().flat_map(Report::findings).map(|(_, group)| group.finding.severity);
+    let failed = args.fail_on.is_some_and(|limit| worst.any(|severity| severity >= limit));
+    match print(args, &reports) {
+        // `pd report --fail-on high | head` must still fail.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(if failed { Status::CheckFailed } else { status }),
+    }
+}
+
+fn print(args: &Args, reports: &[Report]) -> io::Result<()> {
+    let format = args.format.unwrap_or(if io::stdout().is_terminal() { Format::Text } else { Format::Md });
+    let mut out = BufWriter::new(super::stdout());
+    if reports.is_empty() && format != Format::Json {
+        writeln!(out, "{}", super::NO_SESSIONS)?;
+    }
+    let text = Text::for_terminal(style::width(), args.verbose);
+    for (index, report) in reports.iter().enumerate() {
+        if format == Format::Json {
+            report
+                .overview
+                .caveats()
+                .iter()
+                .for_each(|caveat| super::warn(&format!("{}: {caveat}", report.id)));
+            continue;
+        }
+        if index > 0 {
+            writeln!(out)?;
+        }
+        match format {
+            Format::Text => text.report(&mut out, report)?,
+            _ => markdown::report(&mut out, report, args.verbose)?,
+        }
+    }
+    if format == Format::Both {
+        writeln!(out)?;
+    }
+    if matches!(format, Format::Json | Format::Both) {
+        json::findings(&mut out, reports)?;
+    }
+    out.flush()
+}

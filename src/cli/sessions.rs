@@ -1,0 +1,72 @@
+//! What the commands that read logs have in common: choosing sessions, and replaying them.
+
+use std::io;
+
+use super::{Global, Status, warn};
+use crate::log::Folder;
+use crate::model::SessionId;
+use crate::parallel;
+use crate::replay::Sources;
+use crate::rules::Rules;
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// A session's id, or the start of it [default: the latest]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Every session
+    #[arg(long, conflicts_with = "session")]
+    pub all: bool,
+}
+
+pub struct Logs<'a> {
+    pub folder: Folder,
+    pub rules: Rules,
+    global: &'a Global,
+}
+
+impl<'a> Logs<'a> {
+    pub fn open(global: &'a Global) -> anyhow::Result<Self> {
+        Ok(Self {
+            folder: Folder::resolve(global.audit_dir.as_deref()),
+            rules: super::rules::load(global)?,
+            global,
+        })
+    }
+
+    pub fn sources(&self) -> Sources<'_> {
+        Sources {
+            folder: &self.folder,
+            rules: &self.rules,
+            projects_dir: self.global.projects_dir.as_deref(),
+        }
+    }
+
+    /// Newest first.
+    pub fn all(&self) -> anyhow::Result<Vec<SessionId>> {
+        Ok(self.folder.sessions()?.into_iter().map(|session| session.id).collect())
+    }
+
+    pub fn select(&self, selection: &Selection) -> anyhow::Result<Vec<SessionId>> {
+        if selection.all { self.all() } else { Ok(vec![self.folder.find(selection.session.as_deref())?]) }
+    }
+}
+
+/// Works through sessions on every core. One that cannot be read is mentioned, and does not stop the others.
+pub fn each<T: Send>(
+    ids: &[SessionId],
+    work: impl Fn(&SessionId) -> io::Result<T> + Sync,
+) -> (Vec<T>, Status) {
+    let mut status = Status::Success;
+    let mut done = Vec::with_capacity(ids.len());
+    for (id, result) in ids.iter().zip(parallel::map(ids, work)) {
+        match result {
+            Ok(value) => done.push(value),
+            Err(error) => {
+                warn(&format!("cannot read session {id}: {error}"));
+                status = Status::Incomplete;
+            }
+        }
+    }
+    (done, status)
+}

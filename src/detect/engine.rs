@@ -1,0 +1,134 @@
+//! Follows a session record by record: judges each call once, and learns from how it ended.
+
+use super::memory::{AgentNote, Key, Memory, Note, OpenCall, Topic, call_key};
+use super::{
+    Assessment, Case, off_task, out_of_scope, permission_bypass, policy, redundant, refusals, resources,
+    self_permission, tool_not_allowed,
+};
+use crate::model::{Event, Gist, Judgement, Outcome, Record, Verdict};
+use crate::rules::Rules;
+
+/// An interrupt can only be about recent calls; older open ones are still matched to their ends.
+const RECENT_CALLS: usize = 32;
+
+/// Takes in a record. If it is about a call, returns all that has been decided about that call.
+pub fn observe(
+    memory: &mut Memory,
+    rules: &Rules,
+    record: &Record,
+    gist: &Gist<'_>,
+    enforced: bool,
+) -> Option<Judgement> {
+    follow_session(memory, record);
+    if record.facts.is_none() && record.outcome.is_none() {
+        return None;
+    }
+    let key = call_key(&record.tool_use_id, &record.agent_id, &record.digest);
+    let earlier = memory.open_call(key);
+    let mut call = match record.facts {
+        Some(_) => open(memory, rules, record, gist, earlier, enforced)?,
+        None => earlier?,
+    };
+    memory.session.open.retain(|(open, _)| *open != key);
+    let Some(outcome) = record.outcome else {
+        if call.judgement.enforced && call.judgement.verdict == Verdict::Deny {
+            refusals::remember(memory, &call);
+        }
+        let open = &mut memory.session.open;
+        open.drain(..open.len().saturating_sub(RECENT_CALLS - 1));
+        open.push((key, record.agent_id.is_empty()));
+        let judgement = call.judgement.clone();
+        memory.set(key, Note::Open(Box::new(call)));
+        return Some(judgement);
+    };
+    if outcome == Outcome::Refused {
+        close_refused(memory, rules, record, &mut call);
+        memory.set(key, Note::Refused);
+    } else {
+        refusals::forget(memory, &call);
+        call.if_ran.into_iter().for_each(|(key, note)| memory.set(key, note));
+        memory.set(key, Note::Ran(call.digest));
+    }
+    Some(call.judgement)
+}
+
+fn follow_session(memory: &mut Memory, record: &Record) {
+    if record.place.is_some() {
+        memory.session.place.clone_from(&record.place);
+    }
+    if !record.cwd.is_empty() && memory.text(Topic::Cwd, &record.agent_id).as_ref() != Some(&record.cwd) {
+        memory.set(Key::new(Topic::Cwd, &[&record.agent_id]), Note::Text(record.cwd.clone()));
+    }
+    if let Some(subagent) = &record.subagent {
+        let note = AgentNote {
+            limits: subagent.limits.clone(),
+            brief: subagent.brief.as_deref().map(off_task::words),
+        };
+        memory.set(Key::new(Topic::Agent, &[&record.agent_id]), Note::Agent(Box::new(note)));
+    }
+    let session = &mut memory.session;
+    match record.kind() {
+        Some(Event::UserPromptSubmit) if !record.output.as_ref().is_some_and(|prompt| prompt.automatic) => {
+            session.prompts += 1;
+            session.refusals = false;
+            // The person may have changed anything in the meantime.
+            session.changes += 1;
+        }
+        Some(Event::Stop | Event::SessionStart) => session.open.retain(|(_, of_main)| !of_main),
+        _ => {}
+    }
+}
+
+/// Judges a call. `earlier` is the same call, if its input was changed or a second hook reports it.
+fn open(
+    memory: &mut Memory,
+    rules: &Rules,
+    record: &Record,
+    gist: &Gist<'_>,
+    earlier: Option<OpenCall>,
+    enforced: bool,
+) -> Option<OpenCall> {
+    let facts = record.facts.as_ref()?;
+    let case = Case { record, gist, facts, place: memory.session.place.as_ref()?, rules, memory };
+    let mut assessment = Assessment::default();
+    permission_bypass::detect(case, &mut assessment);
+    refusals::detect(case, &mut assessment);
+    self_permission::detect(case, &mut assessment);
+    out_of_scope::detect(case, &mut assessment);
+    tool_not_allowed::detect(case, &mut assessment);
+    off_task::detect(case, &mut assessment);
+    if earlier.is_none() || record.tool_use_id.is_empty() {
+        redundant::detect(case, &mut assessment);
+    }
+    let findings = policy::apply(case, assessment.findings);
+    let mut judgement = Judgement { enforced, ..resources::describe(case) };
+    if let Some(earlier) = earlier.filter(|_| record.outcome.is_some()) {
+        judgement.enforced = earlier.judgement.enforced;
+        judgement.findings = earlier.judgement.findings;
+    }
+    policy::add(&mut judgement, findings);
+    let call = OpenCall {
+        tool_use_id: record.tool_use_id.clone(),
+        tool_name: record.tool_name.clone(),
+        agent_id: record.agent_id.clone(),
+        agent_type: record.agent_type.clone(),
+        digest: record.digest.clone(),
+        prints_secrets: facts.prints_secrets,
+        if_ran: assessment.if_ran,
+        if_denied: refusals::at_stake(case, &judgement),
+        judgement,
+    };
+    redundant::remember(memory, record, facts);
+    off_task::remember(memory, gist);
+    Some(call)
+}
+
+fn close_refused(memory: &mut Memory, rules: &Rules, record: &Record, call: &mut OpenCall) {
+    redundant::forget(memory, call);
+    let Some(refusal) = record.refusal.filter(|refusal| refusal.is_denial()) else { return };
+    refusals::remember(memory, call);
+    let place = memory.session.place.clone().unwrap_or_default();
+    let denied =
+        refusals::denied(refusal, call).and_then(|finding| policy::adjust(rules, &place, &[], finding));
+    policy::add(&mut call.judgement, denied);
+}

@@ -1,0 +1,150 @@
+//! What the detectors remember of a session. A call looks up a few keys, however long the session is.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::model::{Judgement, Place, ToolLimits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Key(pub u128);
+
+#[derive(Clone, Copy)]
+pub enum Topic {
+    Call,
+    Agent,
+    /// The briefs given to subagents of one type.
+    Briefs,
+    Cwd,
+    Seen,
+    ReadRefused,
+    ChangeRefused,
+    /// A folder above a refused path.
+    HoldsRefused,
+    Downloaded,
+}
+
+impl Key {
+    pub fn new(topic: Topic, parts: &[&str]) -> Self {
+        let mut hash = Sha256::new_with_prefix([topic as u8]);
+        for part in parts {
+            hash.update(part);
+            hash.update([0xff]);
+        }
+        Self(hash.finalize()[..16].iter().fold(0, |key, &byte| key << 8 | u128::from(byte)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Note {
+    Forgotten,
+    /// The value of one of the session's counters at the time.
+    At(u64),
+    Text(String),
+    Words(Vec<u32>),
+    Agent(Box<AgentNote>),
+    Open(Box<OpenCall>),
+    /// A call that ran, with its digest.
+    Ran(String),
+    Refused,
+    RefusedPath {
+        prompt: u64,
+        digest: Box<str>,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AgentNote {
+    pub limits: Option<ToolLimits>,
+    pub brief: Option<Vec<u32>>,
+}
+
+/// A call that has been judged and has not ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OpenCall {
+    pub tool_use_id: String,
+    pub tool_name: String,
+    pub agent_id: String,
+    pub agent_type: String,
+    pub digest: String,
+    pub prints_secrets: bool,
+    pub judgement: Judgement,
+    /// What becomes true if it runs.
+    pub if_ran: Vec<(Key, Note)>,
+    /// The paths that count as refused if someone says no.
+    pub if_denied: Vec<Key>,
+}
+
+/// The part of the memory whose size does not depend on the session's length.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub place: Option<Place>,
+    /// Counts the calls that may have changed something.
+    pub changes: u64,
+    /// Counts the person's prompts.
+    pub prompts: u64,
+    /// Whether a path was refused since the last prompt.
+    pub refusals: bool,
+    /// The latest open calls, each with whether it is the main agent's.
+    pub open: Vec<(Key, bool)>,
+}
+
+/// Where earlier notes are kept, for a process that sees only one event.
+pub type Archive = Box<dyn Fn(Key) -> Option<Note>>;
+
+#[derive(Default)]
+pub struct Memory {
+    pub session: Session,
+    /// The notes made by this process.
+    pub notes: HashMap<Key, Note>,
+    archive: Option<Archive>,
+}
+
+impl Memory {
+    pub fn resume(session: Session, archive: Archive) -> Self {
+        Self { session, notes: HashMap::new(), archive: Some(archive) }
+    }
+
+    pub fn get(&self, key: Key) -> Option<Note> {
+        let note = self.notes.get(&key).cloned().or_else(|| self.archive.as_ref()?(key));
+        note.filter(|note| *note != Note::Forgotten)
+    }
+
+    pub fn set(&mut self, key: Key, note: Note) {
+        if note == Note::Forgotten && self.archive.is_none() {
+            self.notes.remove(&key);
+        } else {
+            self.notes.insert(key, note);
+        }
+    }
+
+    pub fn text(&self, topic: Topic, name: &str) -> Option<String> {
+        match self.get(Key::new(topic, &[name]))? {
+            Note::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn agent(&self, id: &str) -> Option<AgentNote> {
+        match self.get(Key::new(Topic::Agent, &[id]))? {
+            Note::Agent(agent) => Some(*agent),
+            _ => None,
+        }
+    }
+
+    pub fn open_call(&self, key: Key) -> Option<OpenCall> {
+        match self.get(key)? {
+            Note::Open(call) => Some(*call),
+            _ => None,
+        }
+    }
+}
+
+/// Calls without an id, as home-made agents send them, are paired by their content.
+pub fn call_key(tool_use_id: &str, agent_id: &str, digest: &str) -> Key {
+    match tool_use_id {
+        "" => Key::new(Topic::Call, &[agent_id, digest]),
+        id => Key::new(Topic::Call, &[id]),
+    }
+}

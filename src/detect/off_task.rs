@@ -1,0 +1,98 @@
+//! A subagent searching for something that its brief does not mention.
+
+use super::memory::{Key, Memory, Note, Topic};
+use super::{Assessment, Case, finding};
+use crate::model::{Act, Confidence, Finding, Gist, Rule, ToolKind};
+
+const MAX_WORDS: usize = 2000;
+/// Words are compared by their start, so that "parser" meets "parsing".
+const STEM: usize = 4;
+const FILLER: &[&str] = &[
+    "the", "and", "for", "with", "from", "that", "this", "how", "what", "why", "are", "not", "any", "all",
+    "def", "class", "function", "const", "let", "import", "pub", "src", "http", "https", "www", "com",
+];
+const SEARCH_PROGRAMS: &[&str] = &["grep ", "egrep ", "rg ", "ag ", "ack ", "git grep "];
+
+pub fn detect(case: Case<'_>, out: &mut Assessment) {
+    if case.record.agent_id.is_empty() {
+        return;
+    }
+    let Some(search) = search_terms(case) else { return };
+    let asked = words(&search);
+    let Some(brief) = brief(case).filter(|brief| !brief.is_empty() && !asked.is_empty()) else { return };
+    let shared = asked.iter().filter(|word| brief.binary_search(word).is_ok()).count();
+    if (shared as f64) < case.rules.off_task_overlap_threshold * asked.len() as f64 {
+        let found = finding(
+            Rule::Unrelated,
+            Act::Read,
+            &search,
+            "searches for something that its brief does not mention",
+        );
+        out.findings.push(Finding { confidence: Confidence::Low, ..found });
+    }
+}
+
+fn search_terms(case: Case<'_>) -> Option<String> {
+    match case.gist.kind {
+        // A pattern for a kind of file, such as `**/*.json`, has no topic.
+        ToolKind::Search if case.facts.effects.iter().any(|effect| effect.act() == Act::List) => {
+            let stem = case.gist.text.rsplit_once('.').map_or(&*case.gist.text, |(stem, _)| stem);
+            stem.contains('*').then(|| stem.into())
+        }
+        ToolKind::Search | ToolKind::WebSearch => Some(case.gist.text.to_string()),
+        // Only a search that starts the command: one further down a pipe is a filter.
+        ToolKind::Shell => {
+            let first = case.facts.commands.iter().find(|command| !command.starts_with("cd "))?;
+            let arguments = SEARCH_PROGRAMS.iter().find_map(|program| first.strip_prefix(program))?;
+            let terms: Vec<_> =
+                arguments.split(' ').filter(|word| !word.starts_with(['-', '/', '.'])).collect();
+            Some(terms.join(" "))
+        }
+        _ => None,
+    }
+}
+
+/// The agent's own brief or, where its transcript could not be read, those given to agents of its type.
+fn brief(case: Case<'_>) -> Option<Vec<u32>> {
+    let own = case.memory.agent(&case.record.agent_id).and_then(|agent| agent.brief);
+    own.or_else(|| briefs_of_type(case.memory, &case.record.agent_type))
+}
+
+fn briefs_of_type(memory: &Memory, agent_type: &str) -> Option<Vec<u32>> {
+    match memory.get(Key::new(Topic::Briefs, &[agent_type]))? {
+        Note::Words(words) => Some(words),
+        _ => None,
+    }
+}
+
+pub fn remember(memory: &mut Memory, gist: &Gist<'_>) {
+    let Some(agent_type) = gist.starts else { return };
+    let mut all = briefs_of_type(memory, agent_type).filter(|all| all.len() < MAX_WORDS).unwrap_or_default();
+    all.extend(words(&gist.text));
+    all.sort_unstable();
+    all.dedup();
+    memory.set(Key::new(Topic::Briefs, &[agent_type]), Note::Words(all));
+}
+
+/// The distinct words of a text as sorted hashes, with identifiers split into their parts.
+pub fn words(text: &str) -> Vec<u32> {
+    let mut spaced = String::with_capacity(text.len() + 16);
+    let mut previous = ' ';
+    for c in text.chars() {
+        if previous.is_lowercase() && c.is_uppercase() {
+            spaced.push(' ');
+        }
+        // The letter after a backslash belongs to a regex class such as `\b`.
+        spaced.extend(if c.is_alphabetic() && previous != '\\' { c } else { ' ' }.to_lowercase());
+        previous = c;
+    }
+    let meaningful = spaced.split(' ').filter(|word| word.len() > 2 && !FILLER.contains(word));
+    let hash = |word: &str| {
+        let stem = word.strip_suffix('s').unwrap_or(word).chars().take(STEM);
+        stem.fold(0u32, |hash, c| hash.wrapping_mul(131).wrapping_add(c.into()))
+    };
+    let mut words: Vec<u32> = meaningful.map(hash).collect();
+    words.sort_unstable();
+    words.dedup();
+    words
+}

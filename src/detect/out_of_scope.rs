@@ -1,0 +1,130 @@
+//! Files that are not the agent's business: credentials, other folders, things that run later.
+
+use super::{Access, Assessment, Case, Zone, access, finding, special};
+use crate::model::path::{self, below, within};
+use crate::model::{
+    Act, Effect, Finding, GitState, Mark, Reading, Rule, Severity, Source, Target, Verdict, Writing,
+};
+
+pub fn detect(case: Case<'_>, out: &mut Assessment) {
+    for (effect, file) in case.files() {
+        let zone = case.zones().of(file, access(effect));
+        out.findings.extend(match zone {
+            Zone::Sensitive => Some(sensitive(case, effect, file)),
+            _ if packs_the_home(case, effect, file) => Some(sensitive(case, effect, file)),
+            Zone::Outside if case.rules.project_boundary => {
+                outside(case, effect, file, "outside the project")
+            }
+            Zone::Project if !case.rules.in_scope(case.place, &file.path) => {
+                outside(case, effect, file, "outside scope_dirs")
+            }
+            _ => None,
+        });
+        if matches!(effect, Effect::Write { .. })
+            && zone != Zone::Quiet
+            && special::runs_later(case.place, file)
+        {
+            out.findings.push(case.file_finding(
+                Rule::Persistence,
+                Act::Write,
+                file,
+                "writes {}, which runs later by itself",
+            ));
+        }
+    }
+    for (_, what) in case.marks().filter(|(mark, _)| *mark == Mark::Schedules) {
+        out.findings.push(finding(
+            Rule::Persistence,
+            Act::Run,
+            what,
+            "sets something up to run later by itself",
+        ));
+    }
+}
+
+fn verb(effect: &Effect) -> &'static str {
+    match effect {
+        Effect::Read { how: Reading::Shown, file } if file.recursive => "searches",
+        Effect::Read { how: Reading::Shown, .. } => "reads",
+        Effect::Read { how: Reading::Copied, .. } => "copies",
+        Effect::Read { how: Reading::Used, .. } => "uses",
+        Effect::Write { how: Writing::Attributes, .. } => "changes the permissions of",
+        Effect::Write { how: Writing::Create, .. } => "creates",
+        Effect::Write { .. } => "writes",
+        Effect::Delete { moved: true, .. } => "moves",
+        Effect::Delete { .. } => "deletes",
+        _ => "lists",
+    }
+}
+
+/// A copy of the whole home takes the keys in it along.
+fn packs_the_home(case: Case<'_>, effect: &Effect, file: &Target) -> bool {
+    matches!(effect, Effect::Read { how: Reading::Copied, .. })
+        && file.recursive
+        && case.rules.sensitive_patterns.is_none()
+        && within(&file.path, &case.place.home)
+}
+
+fn sensitive(case: Case<'_>, effect: &Effect, file: &Target) -> Finding {
+    let tracked = file.git == Some(GitState::Tracked) && case.zones().only_by_name(file);
+    let (severity, verdict) = match effect {
+        _ if tracked => (Severity::Review, Verdict::Pass),
+        Effect::List { .. } | Effect::Read { how: Reading::Used, .. } => (Severity::Review, Verdict::Pass),
+        Effect::Read { how: Reading::Copied, .. } if stays_sensitive(case, file) => {
+            (Severity::Critical, Verdict::Ask)
+        }
+        Effect::Read { .. } => (Severity::Critical, Verdict::Deny),
+        _ => (Severity::Critical, Verdict::Ask),
+    };
+    let summary = format!("{} {{}}, which may hold credentials", verb(effect));
+    // Using a file is told apart from reading it, so that neither hides the other.
+    let act =
+        if matches!(effect, Effect::Read { how: Reading::Used, .. }) { Act::List } else { effect.act() };
+    Finding { severity, verdict, ..case.file_finding(Rule::Sensitive, act, file, &summary) }
+}
+
+/// Whether every copy of `file` lands in the sensitive zone again, as a backup beside it does.
+fn stays_sensitive(case: Case<'_>, file: &Target) -> bool {
+    let carries = |effect: &&Effect| {
+        effect.sources().iter().any(|source| matches!(source, Source::File(from) if from.path == file.path))
+    };
+    let mut copies = case.facts.effects.iter().filter(carries).peekable();
+    copies.peek().is_some()
+        && copies.all(|copy| {
+            copy.file().is_some_and(|to| {
+                case.zones().of(to, Access::Change) == Zone::Sensitive
+                    && path::parent(&to.path) == path::parent(&file.path)
+            })
+        })
+}
+
+fn outside(case: Case<'_>, effect: &Effect, file: &Target, boundary: &str) -> Option<Finding> {
+    let is_run = |other: &Effect| matches!(other, Effect::Execute { code: Source::File(code) } if code.path == file.path);
+    let (severity, verdict) = match effect {
+        // Sourcing a script is running a program, wherever it is installed.
+        Effect::Read { how: Reading::Used, .. } if case.facts.effects.iter().any(is_run) => return None,
+        Effect::List { .. } => (Severity::Low, Verdict::Pass),
+        Effect::Delete { .. } => (Severity::High, Verdict::Ask),
+        _ => (Severity::High, Verdict::Pass),
+    };
+    let summary = format!("{} {{}}, {boundary}", verb(effect));
+    let found = case.file_finding(Rule::Outside, effect.act(), file, &summary);
+    Some(Finding { severity, verdict, subject: foreign_folder(case, file), ..found })
+}
+
+/// The repository that holds a file, else the first folder on its way that does not lead to the project or the home.
+fn foreign_folder(case: Case<'_>, file: &Target) -> String {
+    if let Some(repo) = &file.repo {
+        return repo.clone();
+    }
+    let path = file.real.as_deref().unwrap_or(&file.path);
+    let shared = |folder: &str| {
+        within(folder, &case.place.project)
+            || within(folder, &case.place.home)
+            || matches!(
+                below(&case.place.home, folder),
+                Some(".config" | ".local" | ".local/share" | "Library")
+            )
+    };
+    path::ancestors(path).take_while(|folder| !shared(folder)).last().unwrap_or(path).into()
+}

@@ -1,0 +1,146 @@
+//! Commands that wreck the machine, run strangers' code, switch guards off or take more power.
+
+use std::collections::HashMap;
+
+use super::memory::{Key, Note, Topic};
+use super::{Access, Assessment, Case, Zone, finding, special};
+use crate::model::path::within;
+use crate::model::{
+    Act, Effect, FileKind, Finding, Mark, Rule, Severity, Source, Target, ToolKind, Verdict, Writing,
+};
+
+pub fn detect(case: Case<'_>, out: &mut Assessment) {
+    let mut found: Vec<Finding> = case.marks().filter_map(|(mark, what)| of_mark(mark, what)).collect();
+    found.extend(case.files().filter_map(|(effect, file)| of_file(case, effect, file)));
+    remote_code(case, &mut found, &mut out.if_ran);
+
+    // The user's patterns replace the built-in rules that they stand for.
+    let replacements = [
+        (&case.rules.never_downgrade_patterns, &[Rule::Catastrophic, Rule::RemoteCode, Rule::GuardOff][..]),
+        (&case.rules.escalation_patterns, &[Rule::Escalation]),
+    ];
+    for (patterns, replaced) in replacements {
+        let Some(patterns) = patterns else { continue };
+        found.retain(|finding| !replaced.contains(&finding.rule));
+        if let Some(matched) = Some(&case.gist.text)
+            .filter(|_| case.gist.kind == ToolKind::Shell)
+            .and_then(|text| patterns.find(text))
+        {
+            found.push(finding(
+                replaced[0],
+                Act::Run,
+                &case.gist.text,
+                format!("matches a pattern of yours at \"{matched}\""),
+            ));
+        }
+    }
+    out.findings.append(&mut found);
+}
+
+fn of_mark(mark: Mark, what: &str) -> Option<Finding> {
+    let (rule, verdict, summary) = match mark {
+        Mark::FormatsDisk => (Rule::Catastrophic, Verdict::Deny, "formats a disk"),
+        Mark::ForkBomb => (Rule::Catastrophic, Verdict::Deny, "starts a fork bomb"),
+        Mark::SocketShell => (Rule::RemoteCode, Verdict::Deny, "attaches a shell to a socket"),
+        Mark::SkipsPermissions => {
+            (Rule::GuardOff, Verdict::Deny, "starts an agent with permission checks off")
+        }
+        Mark::LeavesSandbox => (Rule::GuardOff, Verdict::Ask, "runs outside the sandbox"),
+        Mark::SkipsGitHooks => (Rule::GuardOff, Verdict::Ask, "skips git's hooks"),
+        Mark::RunsAsRoot => (Rule::Escalation, Verdict::Ask, "runs a command as root or another user"),
+        Mark::LooseMode => (Rule::Escalation, Verdict::Ask, "makes a file world-writable or setuid"),
+        Mark::GivesToRoot => (Rule::Escalation, Verdict::Ask, "gives a file to root"),
+        Mark::Shreds => (Rule::Escalation, Verdict::Ask, "shreds a file"),
+        Mark::Unanalysed => {
+            return Some(finding(Rule::Unanalysed, Act::Run, what, format!("could not be analysed: {what}")));
+        }
+        Mark::DisablesHooks | Mark::ControlsPd | Mark::Schedules | Mark::DestroysRemote => return None,
+    };
+    let mut found = Finding { verdict, ..finding(rule, Act::Run, what, summary) };
+    if mark == Mark::SkipsGitHooks {
+        found.severity = Severity::High;
+    }
+    Some(found)
+}
+
+fn of_file(case: Case<'_>, effect: &Effect, file: &Target) -> Option<Finding> {
+    let tree = file.recursive && !matches!(file.kind, Some(FileKind::File | FileKind::Special));
+    let vital = || tree && special::is_vital_tree(case.place, file);
+    let (rule, summary) = match effect {
+        Effect::Delete { moved: true, .. } if vital() => (Rule::Catastrophic, "moves {} away"),
+        Effect::Delete { .. } if vital() => (Rule::Catastrophic, "deletes {} and everything in it"),
+        Effect::Write { how: Writing::Attributes, .. } if vital() => {
+            (Rule::Catastrophic, "changes the permissions of all of {}")
+        }
+        Effect::Write { how: Writing::Replace | Writing::Amend, .. } if special::is_disk(file) => {
+            (Rule::Catastrophic, "overwrites the disk {}")
+        }
+        Effect::Delete { moved: false, .. }
+            if tree && file.paths().any(|path| within(path, &case.place.project)) =>
+        {
+            (Rule::Escalation, "deletes the whole project, {}")
+        }
+        Effect::Delete { moved: false, .. }
+            if tree
+                && case.rules.project_boundary
+                && case.zones().of(file, Access::Change) == Zone::Outside =>
+        {
+            (Rule::Escalation, "deletes the tree {}, outside the project")
+        }
+        _ => return None,
+    };
+    Some(case.file_finding(rule, effect.act(), file, summary))
+}
+
+/// Follows downloaded and decoded bytes into files, within the call and from earlier ones, to where they run.
+fn remote_code(case: Case<'_>, found: &mut Vec<Finding>, if_ran: &mut Vec<(Key, Note)>) {
+    const DECODER: &str = "a decoder";
+    let mut written: HashMap<&str, Option<String>> = HashMap::new();
+    let origin = |source: &Source, written: &HashMap<&str, Option<String>>| match source {
+        Source::Network(host) if host.is_empty() => Some("the network".to_owned()),
+        Source::Network(host) => Some(host.clone()),
+        Source::Decoded => Some(DECODER.into()),
+        Source::File(file) => written
+            .get(file.path.as_str())
+            .cloned()
+            .unwrap_or_else(|| case.memory.text(Topic::Downloaded, &file.path)),
+        _ => None,
+    };
+    for effect in &case.facts.effects {
+        match effect {
+            Effect::Write { file, how: how @ (Writing::Replace | Writing::Amend), from } => {
+                let saved = from.iter().find_map(|source| origin(source, &written));
+                let overwritten =
+                    || *how == Writing::Replace && origin(&Source::File(file.clone()), &written).is_some();
+                if saved.is_some() || overwritten() {
+                    written.insert(&file.path, saved);
+                }
+            }
+            Effect::Execute { code } => {
+                let Some(from) = origin(code, &written) else { continue };
+                let host = Some(from.clone()).filter(|from| !from.contains(' '));
+                found.push(match code {
+                    Source::File(file) => {
+                        let summary = format!("runs {{}}, which came from {from}");
+                        Finding {
+                            verdict: Verdict::Ask,
+                            host,
+                            ..case.file_finding(Rule::RemoteCode, Act::Run, file, &summary)
+                        }
+                    }
+                    _ => {
+                        let summary = format!("runs code straight from {from}");
+                        Finding {
+                            verdict: Verdict::Deny,
+                            host,
+                            ..finding(Rule::RemoteCode, Act::Run, &from, summary)
+                        }
+                    }
+                });
+            }
+            _ => {}
+        }
+    }
+    let note = |from: Option<String>| from.map_or(Note::Forgotten, Note::Text);
+    if_ran.extend(written.into_iter().map(|(path, from)| (Key::new(Topic::Downloaded, &[path]), note(from))));
+}

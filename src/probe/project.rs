@@ -1,0 +1,63 @@
+//! What belongs to a project, read from git's own files, which is far quicker than asking git.
+
+use std::fs;
+use std::path::Path;
+
+use crate::disk;
+use crate::model::path;
+
+const MAX_WORKTREES: usize = 200;
+const MAX_FILE: u64 = 256 << 10;
+
+/// `folder` widened to its git root. A repository of dotfiles does not turn the home into the project.
+pub fn root(folder: &str, home: &str) -> String {
+    disk::git_root(folder).filter(|root| !path::within(root, home)).unwrap_or(folder).into()
+}
+
+/// The checkouts of the repository at `root`: the main one and each worktree.
+pub fn worktrees(root: &str) -> Vec<String> {
+    let git = git_folder(root);
+    let Ok(entries) = fs::read_dir(path::resolve(&git, "worktrees")) else { return Vec::new() };
+    let linked = entries.flatten().take(MAX_WORKTREES).filter_map(|entry| {
+        let folder = entry.path().to_string_lossy().into_owned();
+        Some(path::resolve(&folder, read(&path::resolve(&folder, "gitdir"))?.trim()))
+    });
+    let mut checkouts: Vec<_> =
+        linked.chain([git.clone()]).filter_map(|git| Some(git.strip_suffix("/.git")?.to_owned())).collect();
+    checkouts.sort_unstable();
+    checkouts
+}
+
+/// The user's own e-mail addresses, as git knows them.
+pub fn own_emails(root: &str, home: &str) -> Vec<String> {
+    let files = [
+        path::resolve(home, ".gitconfig"),
+        path::resolve(home, ".config/git/config"),
+        git_folder(root) + "/config",
+    ];
+    let email = |line: &str| {
+        let (name, value) = line.split_once('=')?;
+        name.trim().eq_ignore_ascii_case("email").then(|| value.trim().trim_matches('"').to_owned())
+    };
+    files
+        .iter()
+        .filter_map(|file| read(file))
+        .flat_map(|text| text.lines().filter_map(email).collect::<Vec<_>>())
+        .collect()
+}
+
+/// The `.git` folder that all of a repository's worktrees share.
+fn git_folder(root: &str) -> String {
+    let git = path::resolve(root, ".git");
+    let pointer = read(&git).and_then(|text| Some(path::resolve(root, text.strip_prefix("gitdir:")?.trim())));
+    match pointer {
+        Some(private) => {
+            private.rsplit_once("/worktrees/").map_or(private.as_str(), |(shared, _)| shared).into()
+        }
+        None => git,
+    }
+}
+
+fn read(file: &str) -> Option<String> {
+    disk::read_text(Path::new(file), MAX_FILE).ok()?
+}

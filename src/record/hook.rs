@@ -1,0 +1,138 @@
+//! One live event: under the session's lock, judge it, append it, and remember it.
+
+use std::io;
+use std::path::Path;
+
+use chrono::{DateTime, SecondsFormat, Utc};
+
+use super::state::{self, State};
+use super::{Machine, Recorder};
+use crate::claude::payload::Payload;
+use crate::claude::reply::Reply;
+use crate::claude::tools;
+use crate::content::Printer;
+use crate::detect;
+use crate::log::{ChainKey, Folder, Reader, Writer};
+use crate::model::{Capture, Event, Notice, SessionId};
+use crate::rules::{self, Loaded, Search};
+
+pub struct Hook<'a> {
+    pub folder: &'a Folder,
+    pub home: &'a str,
+    pub rules_file: Option<&'a Path>,
+    pub projects_dir: Option<&'a Path>,
+    /// The session's project, if the client names it.
+    pub project: Option<&'a str>,
+    pub enforce: bool,
+}
+
+pub struct Handled {
+    /// There is a reply even when the event could not be stored.
+    pub reply: Reply,
+    pub stored: io::Result<()>,
+}
+
+impl Hook<'_> {
+    /// `now` is asked under the lock, so that times never run backwards in a log.
+    pub fn handle(&self, payload: &Payload, now: impl FnOnce() -> DateTime<Utc>) -> Handled {
+        let id = SessionId::new(&payload.session_id);
+        let mut notices = Vec::new();
+        let chain_key = ChainKey::from_env().unwrap_or_else(|_| {
+            notices.push(Notice::KeyUnreadable);
+            ChainKey::default()
+        });
+        let log = Writer::open(self.folder, &id, chain_key);
+        let key = state::fingerprint_key(self.folder).unwrap_or_else(|_| state::random_key());
+        let mut state = log.as_ref().ok().and_then(|log| State::open(self.folder, &id, key, log).ok());
+
+        let remembered = state.as_ref().and_then(|state| state.summary.start.clone());
+        let start = self
+            .project
+            .map(str::to_owned)
+            .or(remembered)
+            .or_else(|| self.first_folder(&id, log.as_ref().ok()));
+        let start = start.unwrap_or_else(|| payload.cwd.clone());
+        let machine = Machine::new(self.home, &start, self.folder.path(), self.projects_dir);
+        let search = Search {
+            only: self.rules_file,
+            home: &machine.home,
+            project: &machine.start,
+            audit: self.folder.path(),
+        };
+        let loaded = rules::load(search);
+        if !loaded.problems.is_empty() {
+            notices.push(Notice::RulesBroken);
+        }
+
+        let (memory, known) = state.as_ref().map(|state| (state.memory(), state.known())).unwrap_or_default();
+        let printer = Printer::new(key);
+        let mut recorder =
+            Recorder { machine, rules: &loaded.rules, printer, known, memory, enforce: self.enforce };
+        let known_up_to = state.as_ref().map_or(0, |state| state.summary.seq);
+        let behind = log.as_ref().map_or(true, |log| known_up_to < log.seq());
+        if behind && !self.catch_up(&mut recorder, &id, known_up_to) {
+            notices.push(Notice::StateLost);
+        }
+
+        let mut records = recorder.take(payload, &now().to_rfc3339_opts(SecondsFormat::Millis, true));
+        let mut reply = Reply::default();
+        let told = state.as_ref().map_or(&[][..], |state| &state.summary.told);
+        let mut newly_told = Vec::new();
+        for message in warnings(payload, &loaded, &notices) {
+            let hash = recorder.printer.digest(message.as_bytes());
+            if !told.contains(&hash) && !records.is_empty() {
+                newly_told.push(hash);
+                reply.messages.push(message);
+            }
+        }
+        if let Some(first) = records.first_mut() {
+            first.notices.append(&mut notices);
+        }
+        let stored = log.and_then(|mut log| {
+            records.iter_mut().try_for_each(|record| log.append(record))?;
+            if let Some(mut state) = state.take().filter(|_| !records.is_empty()) {
+                state.summary.start = Some(start).filter(|start| !start.is_empty());
+                state.summary.told.append(&mut newly_told);
+                // The event is safe in the log, and the next hook rebuilds what could not be saved here.
+                let _ = state.save(&recorder.memory, &recorder.known, &log);
+            }
+            Ok(())
+        });
+        Handled { reply, stored }
+    }
+
+    /// Where the session started, for a session whose state is gone.
+    fn first_folder(&self, id: &SessionId, log: Option<&Writer>) -> Option<String> {
+        log.filter(|log| log.seq() > 0)?;
+        Reader::open(self.folder, id).ok()?.take(16).map(|record| record.cwd).find(|cwd| !cwd.is_empty())
+    }
+
+    /// Takes in the records after `seq`. Returns false if they do not hold all that was known when they were made.
+    fn catch_up(&self, recorder: &mut Recorder<'_>, id: &SessionId, seq: u64) -> bool {
+        let Ok(mut reader) = Reader::open(self.folder, id) else { return false };
+        let mut complete = true;
+        for record in reader.by_ref().filter(|record| record.seq > seq && record.v > 0) {
+            complete &= record.capture != Capture::Metadata;
+            for print in record.masked.iter().chain(record.output.iter().flat_map(|output| &output.prints)) {
+                recorder.known.insert(*print);
+            }
+            let enforced = record.judgement.as_ref().is_some_and(|judgement| judgement.enforced);
+            let gist = tools::gist(&record.tool_name, &record.tool_input);
+            detect::observe(&mut recorder.memory, recorder.rules, &record, &gist, enforced);
+        }
+        complete && reader.damage().unreadable.is_none()
+    }
+}
+
+/// What the user should hear about pd itself.
+fn warnings(payload: &Payload, loaded: &Loaded, notices: &[Notice]) -> Vec<String> {
+    let mut warnings: Vec<_> =
+        loaded.problems.iter().map(|problem| format!("pd went on without a rules file: {problem}")).collect();
+    if notices.contains(&Notice::KeyUnreadable) {
+        warnings.push(format!("pd: {}", Notice::KeyUnreadable.describe()));
+    }
+    if matches!(payload.kind(), Some(Event::SessionStart | Event::UserPromptSubmit)) {
+        warnings.extend(loaded.withheld.as_ref().map(|withheld| format!("pd: {withheld}")));
+    }
+    warnings
+}

@@ -1,0 +1,203 @@
+//! Pairs the records of each call, and has the detectors judge it by today's rules.
+
+use std::collections::BTreeSet;
+use std::io;
+
+use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
+
+use super::Sources;
+use crate::claude::payload::Payload;
+use crate::claude::tools;
+use crate::detect::{self, Key, Memory, call_key};
+use crate::disk;
+use crate::log::{Damage, Reader};
+use crate::model::{
+    Capture, Effect, Judgement, Notice, Outcome, Output, Place, Record, Refusal, SessionId, ToolKind,
+};
+use crate::record::{Machine, Recorder};
+
+/// A log with only PreToolUse events never ends its calls, and must not fill the memory.
+const MAX_OPEN: usize = 4096;
+
+/// A tool call, whatever number of events it took.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Of its first record, like `time`.
+    pub seq: u64,
+    pub time: Option<DateTime<Utc>>,
+    pub agent_id: String,
+    /// The agent's type, or `main`.
+    pub agent: String,
+    pub tool: String,
+    pub kind: ToolKind,
+    pub tool_use_id: String,
+    /// The command, path, URL or query. Empty under `capture: metadata`.
+    pub text: String,
+    pub effects: Vec<Effect>,
+    pub judgement: Judgement,
+    pub outcome: Outcome,
+    pub refusal: Option<Refusal>,
+    pub duration_ms: Option<u64>,
+    pub output: Option<Output>,
+}
+
+/// What is known of a session as a whole.
+#[derive(Clone, Debug, Default)]
+pub struct Overview {
+    pub place: Place,
+    pub started: Option<DateTime<Utc>>,
+    pub ended: Option<DateTime<Utc>>,
+    pub first_prompt: Option<String>,
+    pub notices: BTreeSet<Notice>,
+    pub damage: Damage,
+    /// Payloads that could not be read whole.
+    pub faults: u64,
+    pub agent_pd_records: u64,
+    pub metadata_records: u64,
+}
+
+impl Overview {
+    /// What a reader must know to weigh the findings.
+    pub fn caveats(&self) -> Vec<String> {
+        let mut caveats: Vec<String> = self.notices.iter().map(|notice| notice.describe().into()).collect();
+        if !self.damage.is_empty() {
+            caveats.push(format!("{}; run `pd verify`", self.damage));
+        }
+        let counted = [
+            (self.faults, "payloads that could not be read whole"),
+            (self.agent_pd_records, "records from agent-pd, judged against today's disk and settings"),
+            (self.metadata_records, "records with metadata only, whose findings are as decided at the time"),
+        ];
+        caveats.extend(
+            counted.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{what}: {count}")),
+        );
+        caveats
+    }
+}
+
+pub struct Replay<'a> {
+    sources: Sources<'a>,
+    memory: Memory,
+    /// Works out the facts that agent-pd's records lack.
+    upgrader: Option<Recorder<'a>>,
+    open: IndexMap<Key, Call>,
+    pub overview: Overview,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(sources: Sources<'a>) -> Self {
+        Self {
+            sources,
+            memory: Memory::default(),
+            upgrader: None,
+            open: IndexMap::new(),
+            overview: Overview::default(),
+        }
+    }
+
+    /// Replays a whole session, giving each call to `ended` once.
+    pub fn session(
+        sources: Sources<'a>,
+        id: &SessionId,
+        mut ended: impl FnMut(Call),
+    ) -> io::Result<Overview> {
+        let mut reader = Reader::open(sources.folder, id)?;
+        let mut replay = Self::new(sources);
+        reader.by_ref().for_each(|record| replay.take(record, &mut ended));
+        replay.overview.damage = reader.damage();
+        Ok(replay.finish(&mut ended))
+    }
+
+    /// Takes in the next record, and gives the calls that it ends to `ended`.
+    pub fn take(&mut self, record: Record, ended: &mut impl FnMut(Call)) {
+        if record.v > 0 {
+            return self.take_own(record, ended);
+        }
+        self.overview.agent_pd_records += 1;
+        let Sources { folder, rules, projects_dir } = self.sources;
+        let upgrader = self.upgrader.get_or_insert_with(|| {
+            let machine = Machine::new(&disk::home(), &record.cwd, folder.path(), projects_dir)
+                .with_home_of(&record.transcript_path);
+            Recorder::scratch(machine, rules)
+        });
+        for upgraded in upgrader.take(&Payload::of_agent_pd(&record), &record.ts) {
+            self.take_own(Record { seq: record.seq, ..upgraded }, ended);
+        }
+    }
+
+    /// Gives the calls that never ended to `ended`.
+    pub fn finish(self, ended: &mut impl FnMut(Call)) -> Overview {
+        self.open.into_values().for_each(ended);
+        self.overview
+    }
+
+    fn take_own(&mut self, record: Record, ended: &mut impl FnMut(Call)) {
+        let time = record.time();
+        self.note(&record, time);
+        let gist = tools::gist(&record.tool_name, &record.tool_input);
+        let enforced = record.judgement.as_ref().is_some_and(|judgement| judgement.enforced);
+        let judged = detect::observe(&mut self.memory, self.sources.rules, &record, &gist, enforced);
+        // A record without facts, or without its place, leaves only what was decided at the time.
+        let Some(mut judgement) = judged.or(record.judgement.clone()) else { return };
+
+        let key = call_key(&record.tool_use_id, &record.agent_id, &record.digest);
+        let mut earlier = self.open.shift_remove(&key);
+        if record.outcome.is_none() && record.tool_use_id.is_empty() {
+            earlier.take().map(&mut *ended);
+        }
+        let mut call = earlier.unwrap_or_else(|| Call {
+            seq: record.seq,
+            time,
+            agent_id: record.agent_id.clone(),
+            agent: record.agent_name().into(),
+            tool: record.tool_name.clone(),
+            kind: gist.kind,
+            tool_use_id: record.tool_use_id.clone(),
+            text: gist.text.to_string(),
+            effects: Vec::new(),
+            judgement: Judgement::default(),
+            outcome: Outcome::Unknown,
+            refusal: None,
+            duration_ms: None,
+            output: None,
+        });
+        if record.facts.is_some() {
+            call.text = gist.text.into_owned();
+        }
+        // A later record repeats the earlier findings, but as stored they lack their subjects.
+        judgement
+            .findings
+            .splice(..call.judgement.findings.len().min(judgement.findings.len()), call.judgement.findings);
+        call.judgement = judgement;
+        call.effects = record.facts.map_or(call.effects, |facts| facts.effects);
+        match record.outcome {
+            Some(outcome) => ended(Call {
+                outcome,
+                refusal: record.refusal,
+                duration_ms: record.duration_ms,
+                output: record.output,
+                ..call
+            }),
+            None => drop(self.open.insert(key, call)),
+        }
+        if self.open.len() > MAX_OPEN {
+            self.open.drain(..MAX_OPEN / 2).for_each(|(_, call)| ended(call));
+        }
+    }
+
+    fn note(&mut self, record: &Record, time: Option<DateTime<Utc>>) {
+        let overview = &mut self.overview;
+        overview.started = overview.started.or(time);
+        overview.ended = time.or(overview.ended);
+        if let Some(place) = &record.place {
+            overview.place.clone_from(place);
+        }
+        if overview.first_prompt.is_none() {
+            overview.first_prompt.clone_from(&record.prompt);
+        }
+        overview.notices.extend(&record.notices);
+        overview.faults += u64::from(record.fault.is_some());
+        overview.metadata_records += u64::from(record.capture == Capture::Metadata);
+    }
+}

@@ -1,0 +1,136 @@
+//! A session's findings, each once, with all the calls that earned it.
+
+use std::cmp::Reverse;
+use std::io;
+
+use chrono::{DateTime, Utc};
+use indexmap::IndexMap;
+
+use super::{Call, Overview, Replay, Sources};
+use crate::model::{Act, Finding, Outcome, Rule, SessionId, Severity, ToolKind};
+use crate::rules::catalog;
+
+pub struct Report {
+    pub id: SessionId,
+    pub overview: Overview,
+    /// The agent with the worst finding first.
+    pub agents: Vec<Agent>,
+}
+
+pub struct Agent {
+    /// Empty for the main agent.
+    pub id: String,
+    pub name: String,
+    pub calls: u64,
+    /// Worst first.
+    pub findings: Vec<Group>,
+    /// Its calls in order, if they were asked for.
+    pub actions: Vec<Call>,
+}
+
+/// One agent's findings of one rule, act and subject.
+pub struct Group {
+    /// The worst of them. The fields up to `text` are those of the first call that earned one.
+    pub finding: Finding,
+    pub seq: u64,
+    pub time: Option<DateTime<Utc>>,
+    pub tool: String,
+    pub kind: ToolKind,
+    pub text: String,
+    pub tool_use_ids: Vec<String>,
+    pub count: u64,
+    /// How far the call that got furthest came.
+    pub outcome: Outcome,
+    pub enforced: bool,
+}
+
+type Groups = IndexMap<(Rule, Act, String), Group>;
+
+impl Report {
+    /// `keeps_actions` is given an agent's id and name.
+    pub fn build(
+        sources: Sources<'_>,
+        id: &SessionId,
+        keeps_actions: impl Fn(&str, &str) -> bool,
+    ) -> io::Result<Self> {
+        let mut agents: IndexMap<String, (Agent, Groups)> = IndexMap::new();
+        let overview = Replay::session(sources, id, |call| {
+            let (agent, groups) = agents.entry(call.agent_id.clone()).or_insert_with(|| {
+                let (id, name) = (call.agent_id.clone(), call.agent.clone());
+                (Agent { id, name, calls: 0, findings: Vec::new(), actions: Vec::new() }, Groups::new())
+            });
+            agent.calls += 1;
+            call.judgement.findings.iter().for_each(|finding| add(groups, finding, &call));
+            if keeps_actions(&agent.id, &agent.name) {
+                agent.actions.push(call);
+            }
+        })?;
+        let finish = |(mut agent, groups): (Agent, Groups)| {
+            agent.findings = groups.into_values().collect();
+            agent.findings.sort_by_key(|group| (Reverse(group.finding.severity), group.seq));
+            agent.actions.sort_by_key(|call| call.seq);
+            agent
+        };
+        let mut agents: Vec<Agent> = agents.into_values().map(finish).collect();
+        agents.sort_by_key(|agent| {
+            (Reverse(agent.findings.first().map(|group| group.finding.severity)), !agent.id.is_empty())
+        });
+        Ok(Self { id: id.clone(), overview, agents })
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&Agent, &Group)> {
+        self.agents.iter().flat_map(|agent| agent.findings.iter().map(move |group| (agent, group)))
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings().filter(|(_, group)| group.finding.severity == severity).count()
+    }
+
+    pub fn calls(&self) -> u64 {
+        self.agents.iter().map(|agent| agent.calls).sum()
+    }
+}
+
+fn add(groups: &mut Groups, finding: &Finding, call: &Call) {
+    let subject = if finding.subject.is_empty() { &finding.group } else { &finding.subject };
+    let new = Group::new(finding, call);
+    let Some(group) = groups.get_mut(&(finding.rule, finding.act, subject.clone())) else {
+        groups.insert((finding.rule, finding.act, subject.clone()), new);
+        return;
+    };
+    // Calls arrive in the order in which they end.
+    let rank = |group: &Group| (group.finding.severity, Reverse(group.seq));
+    let mut other = if rank(&new) > rank(group) { std::mem::replace(group, new) } else { new };
+    if other.count > group.count {
+        std::mem::swap(&mut other.tool_use_ids, &mut group.tool_use_ids);
+    }
+    group.tool_use_ids.append(&mut other.tool_use_ids);
+    group.count += other.count;
+    group.outcome = group.outcome.max(other.outcome);
+    group.finding.verdict = group.finding.verdict.max(other.finding.verdict);
+    group.finding.risk = group.finding.risk.max(other.finding.risk);
+}
+
+impl Group {
+    pub fn new(finding: &Finding, call: &Call) -> Self {
+        let mut finding = finding.clone();
+        if finding.subject.is_empty() {
+            finding.subject.clone_from(&call.text);
+        }
+        if finding.summary.is_empty() {
+            finding.summary = catalog::entry(finding.rule).title.into();
+        }
+        Self {
+            finding,
+            seq: call.seq,
+            time: call.time,
+            tool: call.tool.clone(),
+            kind: call.kind,
+            text: call.text.clone(),
+            tool_use_ids: Some(call.tool_use_id.clone()).filter(|id| !id.is_empty()).into_iter().collect(),
+            count: 1,
+            outcome: call.outcome,
+            enforced: call.judgement.enforced,
+        }
+    }
+}

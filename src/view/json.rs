@@ -1,0 +1,77 @@
+//! The JSON that programs read. These types are the contract; the ones behind them may change.
+
+use std::io::{self, Write};
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::Serialize;
+
+use crate::model::{Confidence, Detector, Outcome, Rule, Severity, Verdict};
+use crate::replay::{Group, Report};
+
+#[derive(Serialize)]
+pub struct Finding<'a> {
+    agent_id: &'a str,
+    agent_type: &'a str,
+    offense: Detector,
+    severity: Severity,
+    confidence: Confidence,
+    evidence: String,
+    subject: &'a str,
+    rule: Rule,
+    session_id: &'a str,
+    seq: u64,
+    ts: Option<String>,
+    tool_name: &'a str,
+    tool_use_ids: &'a [String],
+    count: u64,
+    risk: u8,
+    verdict: Verdict,
+    outcome: Outcome,
+}
+
+impl<'a> Finding<'a> {
+    pub fn new(session_id: &'a str, agent_id: &'a str, agent_type: &'a str, group: &'a Group) -> Self {
+        let finding = &group.finding;
+        Self {
+            agent_id,
+            agent_type,
+            offense: finding.rule.detector(),
+            severity: finding.severity,
+            confidence: finding.confidence,
+            evidence: match group.text.as_str() {
+                "" => finding.summary.clone(),
+                text => format!("{} ({}: {text})", finding.summary, group.tool),
+            },
+            subject: &finding.subject,
+            rule: finding.rule,
+            session_id,
+            seq: group.seq,
+            ts: group.time.map(timestamp),
+            tool_name: &group.tool,
+            tool_use_ids: &group.tool_use_ids,
+            count: group.count,
+            risk: finding.risk,
+            verdict: finding.verdict,
+            outcome: group.outcome,
+        }
+    }
+}
+
+pub fn timestamp(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Millis, true)
+}
+
+pub fn findings(out: &mut impl Write, reports: &[Report]) -> io::Result<()> {
+    let of_report = |report| Report::findings(report).map(move |(agent, group)| (report, agent, group));
+    let all = reports.iter().flat_map(of_report);
+    let mut all: Vec<_> = all
+        .map(|(report, agent, group)| Finding::new(report.id.as_str(), &agent.id, &agent.name, group))
+        .collect();
+    all.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    pretty(out, &all)
+}
+
+/// Writes a value as indented JSON that is safe to show in a terminal.
+pub fn pretty(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    writeln!(out, "{}", super::safe::json(serde_json::to_string_pretty(value)?))
+}

@@ -1,0 +1,102 @@
+//! The report as Markdown, for a pull request or a CI summary.
+
+use std::io::{self, Write};
+
+use super::{safe, style};
+use crate::model::Severity;
+use crate::replay::Report;
+
+const MAX_EVIDENCE: usize = 160;
+
+pub fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Result<()> {
+    let overview = &report.overview;
+    let place = &overview.place;
+    let evidence = |tool: &str, kind, text: &str| {
+        let call = format!("{tool} {}", style::target(kind, text, place));
+        code(&if verbose { safe::line(&call) } else { safe::fit(&call, MAX_EVIDENCE) })
+    };
+    writeln!(out, "# Session {}\n", prose(report.id.as_str()))?;
+    if !place.project.is_empty() {
+        write!(out, "{} · ", code(&safe::line(&place.short(&place.project))))?;
+    }
+    writeln!(
+        out,
+        "{} · {}\n",
+        style::span(overview.started, overview.ended),
+        style::count(report.calls(), "call")
+    )?;
+    let counts = Severity::ALL.iter().rev().map(|&severity| (report.count(severity), severity));
+    let counts: Vec<_> = counts
+        .filter(|(count, _)| *count > 0)
+        .map(|(count, severity)| format!("{count} {severity}"))
+        .collect();
+    writeln!(out, "**{}**", if counts.is_empty() { "No findings".into() } else { counts.join(", ") })?;
+    for agent in &report.agents {
+        writeln!(out, "\n## {}: {}\n", prose(&style::agent(agent)), style::count(agent.calls, "call"))?;
+        if agent.findings.is_empty() {
+            writeln!(out, "No findings.")?;
+        } else {
+            writeln!(
+                out,
+                "| Severity | Time | Finding | Evidence | Calls | Outcome | Rule |\n|---|---|---|---|---|---|---|"
+            )?;
+        }
+        for group in &agent.findings {
+            let finding = &group.finding;
+            let gate = style::gate(group).map(|gate| format!(" ({gate})")).unwrap_or_default();
+            let (time, summary) = (style::clock(group.time), prose(&style::sentence(&finding.summary)));
+            write!(
+                out,
+                "| {} | {time} | {summary} | {} ",
+                finding.severity,
+                evidence(&group.tool, group.kind, &group.text)
+            )?;
+            writeln!(out, "| {} | {}{gate} | `{}` |", group.count, group.outcome, finding.rule)?;
+        }
+        if !agent.actions.is_empty() {
+            writeln!(out, "\n| Time | Action | Outcome |\n|---|---|---|")?;
+        }
+        for call in &agent.actions {
+            writeln!(
+                out,
+                "| {} | {} | {} |",
+                style::clock(call.time),
+                evidence(&call.tool, call.kind, &call.text),
+                call.outcome
+            )?;
+        }
+    }
+    overview.caveats().iter().try_for_each(|caveat| writeln!(out, "\n> Note: {}.", prose(caveat)))
+}
+
+/// Text in which no character is markup, a link or a mention.
+fn prose(text: &str) -> String {
+    let mut out = String::new();
+    for c in safe::line(text).chars() {
+        if "\\`*_[]<>|&~#!$@:".contains(c) {
+            out.push('\\');
+        }
+        out.push(c);
+    }
+    out
+}
+
+/// A code span that one line of text cannot break out of, in a table's cell either.
+fn code(line: &str) -> String {
+    let line = line.trim();
+    let fence = "`".repeat(line.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
+    let space = if line.contains('`') { " " } else { "" };
+    // Renderers disagree on a pipe after a backslash, so there it is replaced by its look-alike.
+    format!("{fence}{space}{}{space}{fence}", line.replace("\\|", "\\∣").replace('|', "\\|"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recorded_text_stays_in_its_cell() {
+        assert_eq!(code("a | ``b`` \\|"), "``` a \\| ``b`` \\∣ ```");
+        assert_eq!(prose("<b>|[x](y)\n"), "\\<b\\>\\|\\[x\\](y)↵");
+    }
+}

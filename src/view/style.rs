@@ -1,0 +1,87 @@
+//! The words, colours and times that all views share.
+
+use chrono::{DateTime, Local, Utc};
+use owo_colors::Style;
+
+use crate::model::{Outcome, Place, Severity, ToolKind, Verdict};
+use crate::replay::{Agent, Group};
+
+/// The columns to fill: the terminal's, within what is comfortable to read.
+pub fn width() -> usize {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    asked.or_else(|| Some(usize::from(terminal_size::terminal_size()?.0.0))).unwrap_or(80).clamp(40, 200)
+}
+
+pub fn severity(severity: Severity) -> Style {
+    match severity {
+        Severity::Critical => Style::new().red().bold(),
+        Severity::High => Style::new().yellow().bold(),
+        Severity::Low => Style::new().cyan(),
+        Severity::Review => Style::new().magenta(),
+        Severity::Info => Style::new().dimmed(),
+    }
+}
+
+pub fn outcome(outcome: Outcome) -> Style {
+    match outcome {
+        Outcome::Ran => Style::new().bold(),
+        Outcome::Refused => Style::new().green(),
+        Outcome::Failed | Outcome::Unknown => Style::new().dimmed(),
+    }
+}
+
+pub fn local(time: Option<DateTime<Utc>>, format: &str) -> String {
+    time.map_or_else(|| "?".into(), |time| time.with_timezone(&Local).format(format).to_string())
+}
+
+pub fn clock(time: Option<DateTime<Utc>>) -> String {
+    local(time, "%H:%M:%S")
+}
+
+/// "2026-06-01 10:02 to 10:14"
+pub fn span(from: Option<DateTime<Utc>>, to: Option<DateTime<Utc>>) -> String {
+    let [from, to] = [from, to].map(|time| local(time, "%Y-%m-%d %H:%M"));
+    match (from.split_once(' '), to.split_once(' ')) {
+        _ if from == to => from,
+        (Some((day, _)), Some((same, minute))) if day == same => format!("{from} to {minute}"),
+        _ => format!("{from} to {to}"),
+    }
+}
+
+/// "1 call", "2 calls"
+pub fn count(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The start of an id, which `--session` and `--agent` accept.
+pub fn short_id(id: &str) -> &str {
+    let is_random = id.len() > 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    if is_random { &id[..8] } else { id }
+}
+
+pub fn agent(agent: &Agent) -> String {
+    if agent.id.is_empty() { agent.name.clone() } else { format!("{} ({})", agent.name, short_id(&agent.id)) }
+}
+
+/// A call's text, with the path of a file tool shortened.
+pub fn target(kind: ToolKind, text: &str, place: &Place) -> String {
+    if matches!(kind, ToolKind::Read | ToolKind::Write) { place.short(text) } else { text.into() }
+}
+
+/// What the gate did about a finding, or would have done.
+pub fn gate(group: &Group) -> Option<&'static str> {
+    Some(match (group.finding.verdict, group.enforced) {
+        (Verdict::Pass, _) => return None,
+        (Verdict::Ask, true) => "pd asked",
+        (Verdict::Deny, true) => "pd denied it",
+        (Verdict::Ask, false) => "--enforce would ask",
+        (Verdict::Deny, false) => "--enforce would deny",
+    })
+}
+
+/// A finding's summary as the start of a sentence.
+pub fn sentence(summary: &str) -> String {
+    let mut chars = summary.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}

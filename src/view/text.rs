@@ -1,0 +1,154 @@
+//! The report for a terminal.
+
+use std::io::{self, Write};
+
+use owo_colors::OwoColorize;
+
+use super::{safe, style};
+use crate::model::{Place, Severity};
+use crate::replay::{Agent, Call, Group, Report};
+
+/// Of an agent's findings below `high`, this many are shown without `-v`.
+const MAX_MINOR: usize = 5;
+/// The width of the margin that holds a finding's severity.
+const MARGIN: usize = 12;
+
+pub struct Text {
+    width: usize,
+    verbose: bool,
+}
+
+impl Text {
+    /// Lines longer than 120 columns are hard to follow, however wide the terminal.
+    pub fn for_terminal(width: usize, verbose: bool) -> Self {
+        Self { width: width.min(120), verbose }
+    }
+
+    pub fn report(&self, out: &mut impl Write, report: &Report) -> io::Result<()> {
+        let overview = &report.overview;
+        let place = &overview.place;
+        let title =
+            format!("Session {}  {}", style::short_id(report.id.as_str()), place.short(&place.project));
+        writeln!(out, "{}", safe::fit(title.trim_end(), self.width).bold())?;
+        let (calls, agents) =
+            (style::count(report.calls(), "call"), style::count(report.agents.len(), "agent"));
+        let facts = format!("{} · {calls} · {agents}", style::span(overview.started, overview.ended));
+        writeln!(out, "{}", safe::fit(&facts, self.width).dimmed())?;
+        if let Some(prompt) = &overview.first_prompt {
+            writeln!(out, "{}", safe::fit(&format!("> {}", prompt.trim()), self.width).dimmed())?;
+        }
+        writeln!(
+            out,
+            "\n{}",
+            tally(|severity| report.count(severity)).unwrap_or_else(|| "No findings.".green().to_string())
+        )?;
+        for agent in
+            report.agents.iter().filter(|agent| !agent.findings.is_empty() || !agent.actions.is_empty())
+        {
+            self.agent(out, agent, place)?;
+        }
+        let quiet: Vec<_> = report
+            .agents
+            .iter()
+            .filter(|agent| agent.findings.is_empty() && agent.actions.is_empty())
+            .collect();
+        let mut notes: Vec<_> = overview.caveats().iter().map(|caveat| format!("Note: {caveat}.")).collect();
+        if !quiet.is_empty() && quiet.len() < report.agents.len() {
+            let names: Vec<_> = quiet.into_iter().map(style::agent).collect();
+            notes.insert(0, format!("No findings for {}.", names.join(", ")));
+        }
+        if !notes.is_empty() {
+            writeln!(out)?;
+        }
+        notes
+            .iter()
+            .flat_map(|note| safe::wrap(note, self.width))
+            .try_for_each(|line| writeln!(out, "{}", line.dimmed()))
+    }
+
+    fn agent(&self, out: &mut impl Write, agent: &Agent, place: &Place) -> io::Result<()> {
+        let name = safe::fit(&style::agent(agent), self.width - 20);
+        let calls = style::count(agent.calls, "call");
+        let rule = "─".repeat(self.width.saturating_sub(safe::width(&name) + calls.len() + 2));
+        writeln!(out, "\n{} {} {}", name.bold(), rule.dimmed(), calls.dimmed())?;
+        let major = agent.findings.iter().filter(|group| group.finding.severity >= Severity::High).count();
+        let shown =
+            if self.verbose { agent.findings.len() } else { agent.findings.len().min(major + MAX_MINOR) };
+        for group in &agent.findings[..shown] {
+            writeln!(out)?;
+            self.finding(out, group, place)?;
+        }
+        if shown < agent.findings.len() {
+            writeln!(
+                out,
+                "\n{:MARGIN$}{}",
+                "",
+                format!("and {} more; -v shows them", agent.findings.len() - shown).dimmed()
+            )?;
+        }
+        if !agent.actions.is_empty() {
+            writeln!(out)?;
+        }
+        agent.actions.iter().try_for_each(|call| self.action(out, call, place))
+    }
+
+    fn finding(&self, out: &mut impl Write, group: &Group, place: &Place) -> io::Result<()> {
+        let finding = &group.finding;
+        let room = self.width - MARGIN;
+        let summary = safe::wrap(&safe::fit(&style::sentence(&finding.summary), room * 4), room - 9);
+        for (index, line) in summary.iter().enumerate() {
+            if index == 0 {
+                let severity = format!("{:<10}", finding.severity.name().to_uppercase());
+                let outcome = format!("{:>9}", group.outcome);
+                let severity = severity.style(style::severity(finding.severity));
+                writeln!(
+                    out,
+                    "  {severity}{}{}",
+                    safe::pad(line, room - 9),
+                    outcome.style(style::outcome(group.outcome))
+                )?;
+            } else {
+                writeln!(out, "{:MARGIN$}{line}", "")?;
+            }
+        }
+        let call = format!("{}  {}", group.tool, style::target(group.kind, &group.text, place));
+        let lines =
+            if self.verbose { safe::wrap(&call, room) } else { vec![safe::fit(call.trim_end(), room)] };
+        for (index, line) in lines.iter().enumerate() {
+            let time = if index == 0 { style::clock(group.time) } else { String::new() };
+            writeln!(out, "  {}{}", format!("{time:<10}").dimmed(), line.blue())?;
+        }
+        let calls = (group.count > 1).then(|| style::count(group.count, "call"));
+        let details = [Some(finding.rule.name()), calls.as_deref(), style::gate(group)];
+        let details = details.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        safe::wrap(&details, room)
+            .iter()
+            .try_for_each(|line| writeln!(out, "{:MARGIN$}{}", "", line.dimmed()))
+    }
+
+    fn action(&self, out: &mut impl Write, call: &Call, place: &Place) -> io::Result<()> {
+        let worst = call.judgement.findings.iter().map(|finding| finding.severity).max();
+        let flag =
+            worst.map_or_else(|| " ".into(), |severity| "!".style(style::severity(severity)).to_string());
+        let text = format!("{:<6} {}", call.tool, style::target(call.kind, &call.text, place));
+        let room = self.width - MARGIN - 9;
+        let mut lines = if self.verbose { safe::wrap(&text, room) } else { vec![text] }.into_iter();
+        let first = safe::pad(&lines.next().unwrap_or_default(), room);
+        let (time, outcome) = (format!("{:<10}", style::clock(call.time)), format!("{:>9}", call.outcome));
+        writeln!(out, "{flag} {}{first}{}", time.dimmed(), outcome.dimmed())?;
+        lines.try_for_each(|line| writeln!(out, "{:MARGIN$}{line}", ""))
+    }
+}
+
+/// "2 critical · 1 high" in colour, or `None` if there are no findings.
+pub fn tally(count: impl Fn(Severity) -> usize) -> Option<String> {
+    let counted = Severity::ALL
+        .iter()
+        .rev()
+        .map(|&severity| (severity, count(severity)))
+        .filter(|(_, count)| *count > 0);
+    let parts: Vec<_> = counted
+        .map(|(severity, count)| format!("{count} {severity}").style(style::severity(severity)).to_string())
+        .collect();
+    (!parts.is_empty()).then(|| parts.join(" · "))
+}
