@@ -106,7 +106,7 @@ pub fn install(args: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
     )?;
     tell_of_others(&mut out, &file, Some(&hook))?;
     let (report, doctor) = ("pd report".bold(), "pd doctor".bold());
-    writeln!(out, "Work in a new Claude Code session, then run {report}. {doctor} checks the setup.")?;
+    writeln!(out, "Next: {doctor} checks the setup; after a new session, run {report}.")?;
     Ok(Status::Success)
 }
 
