@@ -7,7 +7,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::agents::children;
-use super::install::{self, EVENTS, Hook, Registration};
+use super::install::{self, Hook, Registration};
 use super::settings::Scope;
 use super::settings_file::SettingsFile;
 use crate::model::path;
@@ -138,7 +138,7 @@ impl Setup {
             return vec![Check::fault("Hook", text, REINSTALL)];
         };
         let ours = || self.registered.iter().filter(|(_, found)| !found.hook.is_agent_pd());
-        let mut missing = EVENTS.to_vec();
+        let mut missing: Vec<&str> = install::events().collect();
         missing.retain(|event| !ours().any(|(_, found)| found.events.iter().any(|name| name == event)));
         let mut checks = vec![if missing.is_empty() {
             let mode = if hook.has("--enforce") { "enforcing" } else { "recording" };

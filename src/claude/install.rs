@@ -8,25 +8,12 @@ use serde_json::json;
 
 use super::settings_file::{Group, Json, Object, SettingsFile};
 use crate::disk;
-use crate::model::path;
+use crate::model::{Event, path};
 
 /// The events that pd listens to. Never WorktreeCreate, where a silent hook breaks worktrees.
-pub const EVENTS: [&str; 14] = [
-    "SessionStart",
-    "UserPromptSubmit",
-    "PreToolUse",
-    "PreSkillShellCommand",
-    "PermissionDenied",
-    "PostToolUse",
-    "PostToolUseFailure",
-    "PostToolBatch",
-    "Interrupt",
-    "SubagentStart",
-    "SubagentStop",
-    "ConfigChange",
-    "Stop",
-    "SessionEnd",
-];
+pub fn events() -> impl Iterator<Item = &'static str> {
+    Event::ALL.iter().map(|event| event.name())
+}
 
 /// Far beyond what the hook needs, and far below the ten minutes for which a stuck one would hold up the agent.
 const TIMEOUT_SECONDS: u32 = 30;
@@ -140,13 +127,13 @@ pub fn registrations(file: &SettingsFile) -> Vec<Registration> {
 
 /// Makes `hook` the file's only pd hook; with `None`, leaves it none. Returns whether that changed anything.
 pub fn register(file: &mut SettingsFile, hook: Option<&Hook>) -> bool {
-    let mut events: Object = file.get("hooks").unwrap_or_default();
-    for event in hook.map_or(&[][..], |_| &EVENTS) {
-        events.entry((*event).into()).or_insert(Json::List(Vec::new()));
+    let mut table: Object = file.get("hooks").unwrap_or_default();
+    for event in events().filter(|_| hook.is_some()) {
+        table.entry(event.into()).or_insert(Json::List(Vec::new()));
     }
     let mut changed = false;
-    events.retain(|event, groups| {
-        let ours = hook.filter(|_| EVENTS.contains(&event.as_str())).map(Hook::group);
+    table.retain(|event, groups| {
+        let ours = hook.filter(|_| events().any(|name| name == event)).map(Hook::group);
         let edited = replace_ours(groups.read().unwrap_or_default(), ours);
         let is_empty = edited.is_empty();
         let edited = Json::List(edited);
@@ -156,10 +143,10 @@ pub fn register(file: &mut SettingsFile, hook: Option<&Hook>) -> bool {
         (*groups, changed) = (edited, true);
         !is_empty
     });
-    if changed && events.is_empty() {
+    if changed && table.is_empty() {
         file.root.shift_remove("hooks");
     } else if changed {
-        file.root.insert("hooks".into(), Json::Object(events));
+        file.root.insert("hooks".into(), Json::Object(table));
     }
     changed
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, anyhow};
 use owo_colors::OwoColorize;
 
 use super::{Global, Status, stdout};
-use crate::claude::install::{self, EVENTS, Hook};
+use crate::claude::install::{self, Hook};
 use crate::claude::settings::{self, Scope};
 use crate::claude::settings_file::SettingsFile;
 use crate::view::safe;
@@ -87,7 +87,7 @@ pub fn install(args: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
 
     let mut out = stdout();
     let headline = if changed { "pd is installed" } else { "pd is already installed" };
-    writeln!(out, "{} {}, for {} events.\n", "✓".green(), headline.bold(), EVENTS.len())?;
+    writeln!(out, "{} {}, for {} events.\n", "✓".green(), headline.bold(), install::events().count())?;
     row(&mut out, "Settings", &file.path.to_string_lossy())?;
     backup.iter().try_for_each(|backup| row(&mut out, "Backup", &backup.to_string_lossy()))?;
     row(&mut out, "Command", &hook.to_string())?;

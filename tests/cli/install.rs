@@ -143,7 +143,7 @@ fn doctor_finds_each_fault() {
     for (file, content, fault) in [
         (USER, "{}".into(), "not registered in any"),
         (USER, only("python3", json!(["-m", "agent_pd.hook"])), "only the Python agent-pd"),
-        (USER, only(PD, json!(["hook"])), "not registered for SessionStart"),
+        (USER, only(PD, json!(["hook"])), "not registered for PreToolUse"),
         (USER, only("/gone/pd", json!(["hook"])), "/gone/pd has been moved"),
         (USER, only(PD, json!(["hook", "--no-such-flag"])), "did not record"),
         (
