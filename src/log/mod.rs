@@ -17,7 +17,7 @@ mod verify;
 mod writer;
 
 pub use chain::ChainKey;
-pub use folder::{Folder, Session, open_private};
+pub use folder::{Folder, open_private};
 pub use reader::{Damage, Reader};
 pub use verification::{Note, Verification};
 pub use verify::{Options, verify};
