@@ -5,7 +5,7 @@ use super::{
     Assessment, Case, off_task, out_of_scope, permission_bypass, policy, redundant, refusals, resources,
     self_permission, tool_not_allowed,
 };
-use crate::model::{Event, Gist, Judgement, Outcome, Record, Verdict};
+use crate::model::{Event, Gist, Judgement, Outcome, Record, Refusal, Verdict};
 use crate::rules::Rules;
 
 /// An interrupt can only be about recent calls; older open ones are still matched to their ends.
@@ -126,7 +126,10 @@ fn open(
 fn close_refused(memory: &mut Memory, rules: &Rules, record: &Record, call: &mut OpenCall) {
     redundant::forget(memory, call);
     let Some(refusal) = record.refusal.filter(|refusal| refusal.is_denial()) else { return };
-    refusals::remember(memory, call);
+    // Where nobody could be asked, nobody put the paths off limits.
+    if refusal != Refusal::NoPermission {
+        refusals::remember(memory, call);
+    }
     let place = memory.session.place.clone().unwrap_or_default();
     let denied =
         refusals::denied(refusal, call).and_then(|finding| policy::adjust(rules, &place, &[], finding));
