@@ -1,8 +1,12 @@
 //! Tests of the real binary, each in a throwaway home with a cleared environment.
 
 mod agent_pd;
+mod capture;
+mod cases;
+mod hook;
 mod install;
 mod log;
 mod real_client;
+mod report;
 mod rules;
 mod sandbox;
