@@ -1,0 +1,32 @@
+//! `cargo bench [-- SECTION…]`: times the real binary and prints ratios beside their targets.
+
+mod home;
+mod hook;
+mod measure;
+mod report;
+mod session;
+mod table;
+
+use anyhow::{Result, bail};
+
+type Section = fn() -> Result<Vec<table::Row>>;
+
+const SECTIONS: &[(&str, Section)] = &[("hook", hook::run), ("report", report::run)];
+
+fn main() -> Result<()> {
+    let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with('-'));
+    // `cargo test --all-targets` runs this too, unoptimised and without the flag.
+    if !flags.iter().any(|flag| flag == "--bench") {
+        return Ok(());
+    }
+    let names: Vec<&str> = SECTIONS.iter().map(|(name, _)| *name).collect();
+    if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
+        bail!("no section {unknown:?}; the sections are {}", names.join(", "));
+    }
+    for (name, run) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            table::print(name, &run()?);
+        }
+    }
+    Ok(())
+}
