@@ -5,6 +5,7 @@ mod cli;
 mod content;
 mod detect;
 mod disk;
+mod http;
 mod log;
 mod model;
 mod parallel;

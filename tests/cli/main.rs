@@ -3,6 +3,7 @@
 mod agent_pd;
 mod capture;
 mod cases;
+mod collector;
 mod hook;
 mod install;
 mod log;
