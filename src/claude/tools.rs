@@ -126,8 +126,8 @@ fn analyse_shell(input: &Value, context: Context<'_>) -> Analysis {
 fn search(tool: &str, input: &Value, folder: String, context: Context<'_>) -> Effect {
     if tool == "Grep" {
         return match field(input, &["glob"]) {
-            // A filter that names one file is a read of that file.
-            Some(name) if !name.trim_start_matches("**/").contains(['/', '{', '!', '*']) => {
+            // The filter stands for the files, so that a search of `.env*` is a read of that name.
+            Some(name) if !name.trim_start_matches("**/").contains(['/', '{', '!']) => {
                 let file = Target::new(path::resolve(&folder, name.trim_start_matches("**/")));
                 Effect::Read { file, how: Reading::Shown }
             }

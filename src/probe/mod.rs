@@ -4,6 +4,7 @@ mod git;
 mod glob;
 pub mod project;
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
@@ -26,6 +27,8 @@ pub fn examine(effects: Vec<Effect>, zones: Zones<'_>, disk: Disk) -> Vec<Effect
         return effects;
     }
     let git = git::Git::new();
+    // The links that the call itself makes are not on the disk yet.
+    let mut new_links: HashMap<String, String> = HashMap::new();
     for effect in &mut effects {
         enter_folder(effect);
         // Deleting a link, or making one, leaves what it points to alone.
@@ -34,7 +37,11 @@ pub fn examine(effects: Vec<Effect>, zones: Zones<'_>, disk: Disk) -> Vec<Effect
             if matches!(effect.act(), Act::Read | Act::List) { Access::Read } else { Access::Change };
         let has_file = effect.file().is_some();
         for (index, file) in effect.targets_mut().enumerate() {
-            look_at(file, follows || index > 0);
+            let follows = follows || index > 0;
+            let leads_to = path::ancestors(&file.path)
+                .filter(|_| follows)
+                .find_map(|link| Some(path::resolve(new_links.get(link)?, path::below(link, &file.path)?)));
+            look_at(file, leads_to, follows);
             if !has_file || index > 0 {
                 continue;
             }
@@ -52,6 +59,11 @@ pub fn examine(effects: Vec<Effect>, zones: Zones<'_>, disk: Disk) -> Vec<Effect
                 _ => {}
             }
         }
+        if let Effect::Write { file, how: Writing::Create, from } = effect
+            && let [Source::File(original)] = from.as_slice()
+        {
+            new_links.insert(file.path.clone(), original.path.clone());
+        }
     }
     effects
 }
@@ -68,10 +80,10 @@ fn enter_folder(effect: &mut Effect) {
     }
 }
 
-fn look_at(file: &mut Target, follows: bool) {
+fn look_at(file: &mut Target, leads_to: Option<String>, follows: bool) {
     let real = match path::parent(&file.path) {
         Some(folder) if !follows => path::resolve(&real_path(folder), path::name(&file.path)),
-        _ => real_path(&file.path),
+        _ => real_path(leads_to.as_ref().unwrap_or(&file.path)),
     };
     file.kind = Some(match fs::symlink_metadata(&real) {
         Ok(found) if found.is_dir() => FileKind::Folder,

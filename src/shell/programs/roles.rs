@@ -4,7 +4,6 @@ use super::call::Call;
 use super::databases;
 use super::row::{Prints, Role, Switch};
 use crate::model::{Channel, Mark, Reading, Source, Writing};
-use crate::shell::code::Dialect;
 use crate::shell::host_of;
 use crate::shell::value::Value;
 use crate::shell::walk::Walker;
@@ -55,6 +54,10 @@ fn take_in(walker: &mut Walker, call: &Call) -> Value {
             Role::Used | Role::PatternFile => {
                 walker.read(value, Reading::Used, recursive);
                 continue;
+            }
+            // The pattern stands for the files, so that a search of `.env*` is a read of that name.
+            Role::NameFilter if !value.text.contains(['/', '!']) => {
+                walker.read(&Value::new(&value.text), shown, false)
             }
             Role::Listed => {
                 walker.list(value, recursive);
@@ -135,12 +138,8 @@ fn run(walker: &mut Walker, call: &Call) -> Option<Value> {
         walker.mark(Mark::DestroysRemote, call.text);
     }
     let mut output = None;
-    for (role, value) in call.arguments() {
-        match role {
-            Role::Shell => output = Some(walker.shell(value)),
-            Role::Script => output = Some(walker.script_file(Some(Dialect::Other), value)),
-            _ => {}
-        }
+    for value in call.with_role(Role::Shell) {
+        output = Some(walker.shell(value));
     }
     let words = |role| call.with_role(role).cloned().collect::<Vec<_>>();
     let (local, remote) = (words(Role::Command), words(Role::RemoteCommand));

@@ -29,8 +29,8 @@ pub enum Role {
     /// A file whose mode or owner changes.
     Attributes,
     Deleted,
-    /// A file of code that is run.
-    Script,
+    /// A pattern for the names of the files to search.
+    NameFilter,
     /// The folder to work in.
     Folder,
     /// A URL or host that is reached.

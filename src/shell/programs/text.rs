@@ -21,7 +21,8 @@ pub const PROGRAMS: &[Program] = &[
         .options(&[
             ("-e --regexp", Pattern),
             ("-f --file", PatternFile),
-            ("-A -B -C -m -d -D --include --exclude --exclude-dir --max-count --context --after-context --before-context", Text),
+            ("--include", NameFilter),
+            ("-A -B -C -m -d -D --exclude --exclude-dir --max-count --context --after-context --before-context", Text),
         ])
         .operands(SEARCH)
         .switches(&[("-r -R --recursive --dereference-recursive -d=recurse", Recursive), ONLY_COUNTS, ("-L", Quiet)]),
@@ -29,8 +30,9 @@ pub const PROGRAMS: &[Program] = &[
         .options(&[
             ("-e --regexp", Pattern),
             ("-f --file", PatternFile),
+            ("-g --glob --iglob", NameFilter),
             (
-                "-A -B -C -m -g -t -T -j -M -r -E -d --glob --iglob --type --type-not --type-add --max-count --max-depth \
+                "-A -B -C -m -t -T -j -M -r -E -d --type --type-not --type-add --max-count --max-depth \
                  --context --after-context --before-context --replace --sort --color --max-columns --ignore",
                 Text,
             ),
