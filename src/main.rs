@@ -5,6 +5,7 @@ mod cli;
 mod content;
 mod detect;
 mod disk;
+mod export;
 mod http;
 mod log;
 mod model;

@@ -2,6 +2,7 @@
 
 mod canonical;
 mod chain;
+mod chained;
 mod entry;
 mod folder;
 mod head;
@@ -17,6 +18,7 @@ mod verify;
 mod writer;
 
 pub use chain::ChainKey;
+pub use chained::{ChainedLines, Stamp, at_rest, last_seq, session_of};
 pub use folder::{Folder, open_private};
 pub use reader::{Damage, Reader};
 pub use verification::{Note, Verification};

@@ -1,0 +1,108 @@
+//! Pushing records as they are written, until a signal.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+use std::{mem, thread};
+
+use anyhow::Context;
+use notify::{Event, RecursiveMode, Watcher};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::push::{Pushed, Round};
+use super::sink::Sink;
+use crate::log::{self, Folder};
+use crate::model::SessionId;
+
+/// The least time between two rounds, so that a burst of records goes as one batch.
+const PAUSE: Duration = Duration::from_millis(100);
+/// How often every session is looked at, for changes that the system did not announce.
+const RESCAN: Duration = Duration::from_secs(60);
+const FIRST_DELAY: Duration = Duration::from_secs(1);
+const MAX_DELAY: Duration = Duration::from_secs(60);
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
+
+/// A session whose last push failed.
+struct Retry {
+    at: Instant,
+    delay: Duration,
+}
+
+/// Follows one session, or all, new ones included. SIGINT or SIGTERM ends it after the batch in hand, and a second
+/// one at once.
+pub fn follow(
+    folder: &Folder,
+    sinks: &mut [Box<dyn Sink>],
+    only: Option<&SessionId>,
+    mut report: impl FnMut(&SessionId, &Pushed),
+) -> anyhow::Result<()> {
+    let (wake, woken) = mpsc::sync_channel(1);
+    let stop = stop_on_signal(wake.clone())?;
+    // A set, and not a queue of events, which would grow while a sink is slow.
+    let changed = Arc::new(Mutex::new(BTreeSet::new()));
+    let noted = changed.clone();
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
+        let paths = event.into_iter().filter(|event| !event.kind.is_access()).flat_map(|event| event.paths);
+        for id in paths.filter_map(|path| log::session_of(&path)) {
+            noted.lock().unwrap_or_else(PoisonError::into_inner).insert(id);
+            let _ = wake.try_send(());
+        }
+    })
+    .context("cannot watch for changes")?;
+
+    let mut retries: Vec<BTreeMap<SessionId, Retry>> = sinks.iter().map(|_| BTreeMap::new()).collect();
+    let mut rescan_at = Instant::now();
+    while !stop.load(Ordering::Relaxed) {
+        let mut ids = mem::take(&mut *changed.lock().unwrap_or_else(PoisonError::into_inner));
+        if rescan_at <= Instant::now() {
+            // The folder may be new, or have been replaced.
+            folder.create()?;
+            let watched = watcher.watch(folder.path(), RecursiveMode::NonRecursive);
+            watched.with_context(|| format!("cannot watch {}", folder.path().display()))?;
+            ids.extend(folder.sessions()?.into_iter().map(|session| session.id));
+            rescan_at = Instant::now() + RESCAN;
+        }
+        ids.retain(|id| only.is_none_or(|only| only == id));
+        for (sink, retries) in sinks.iter_mut().zip(&mut retries) {
+            push_due(Round::new(folder, sink.as_mut()).until(&stop), &ids, retries, &mut report);
+        }
+        thread::sleep(PAUSE);
+        let next =
+            retries.iter().flat_map(BTreeMap::values).map(|retry| retry.at).fold(rescan_at, Instant::min);
+        let _ = woken.recv_timeout(next.saturating_duration_since(Instant::now()));
+    }
+    Ok(())
+}
+
+/// Pushes the changed sessions that are not waiting after a failure, then those whose wait is over.
+fn push_due(
+    mut round: Round,
+    changed: &BTreeSet<SessionId>,
+    retries: &mut BTreeMap<SessionId, Retry>,
+    report: &mut impl FnMut(&SessionId, &Pushed),
+) {
+    let fresh = changed.iter().filter(|id| !retries.contains_key(id));
+    let waited = retries.iter().filter(|(_, retry)| retry.at <= Instant::now()).map(|(id, _)| id);
+    for id in fresh.chain(waited).cloned().collect::<Vec<_>>() {
+        let pushed = round.push(&id);
+        report(&id, &pushed);
+        let delay = retries.remove(&id).map_or(FIRST_DELAY, |retry| MAX_DELAY.min(retry.delay * 2));
+        if let Some(failure) = pushed.failure {
+            let wait = failure.retry_after.unwrap_or_default().clamp(delay, MAX_RETRY_AFTER);
+            retries.insert(id, Retry { at: Instant::now() + wait, delay });
+        }
+    }
+}
+
+fn stop_on_signal(wake: mpsc::SyncSender<()>) -> std::io::Result<Arc<AtomicBool>> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    thread::Builder::new().spawn(move || signals.forever().next().map(|_| wake.try_send(())))?;
+    Ok(stop)
+}
