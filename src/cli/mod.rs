@@ -9,6 +9,7 @@ mod report;
 mod rules;
 mod sessions;
 mod verify;
+mod watch;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -56,6 +57,8 @@ enum Command {
     List(list::Args),
     /// Show what a session's agents did that you should know about
     Report(report::Args),
+    /// Show calls and findings as they happen
+    Watch(watch::Args),
     /// Check that a log has not been changed
     Verify(verify::Args),
     /// Show, check, explain or trust the rules
@@ -110,6 +113,7 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Demo => demo::run(),
         Command::List(args) => list::run(&args, &global),
         Command::Report(args) => report::run(&args, &global),
+        Command::Watch(args) => watch::run(&args, &global),
         Command::Hook(args) => hook::run(&args, &global),
         Command::Verify(args) => verify::run(&args, &global),
         Command::Rules(args) => rules::run(&args, &global),

@@ -140,7 +140,10 @@ impl Lines {
         Ok(lines)
     }
 
-    fn new(compacted: Option<impl Read + Send + 'static>, plain: Option<impl Read + Send + 'static>) -> Self {
+    pub fn new(
+        compacted: Option<impl Read + Send + 'static>,
+        plain: Option<impl Read + Send + 'static>,
+    ) -> Self {
         Self {
             found: compacted.is_some() || plain.is_some(),
             in_compacted: compacted.is_some(),

@@ -50,7 +50,11 @@ impl fmt::Display for Damage {
 impl Reader {
     /// A session that has no log has no records.
     pub fn open(folder: &Folder, id: &SessionId) -> io::Result<Self> {
-        Ok(Self { lines: Lines::open(folder, id)?, damage: Damage::default() })
+        Lines::open(folder, id).map(Self::of)
+    }
+
+    pub(super) fn of(lines: Lines) -> Self {
+        Self { lines, damage: Damage::default() }
     }
 
     pub fn damage(&self) -> Damage {

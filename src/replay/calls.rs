@@ -126,6 +126,11 @@ impl<'a> Replay<'a> {
         }
     }
 
+    /// Of the calls that have not ended, the one with the latest record.
+    pub(super) fn latest_open(&self) -> Option<&Call> {
+        self.open.last().map(|(_, call)| call)
+    }
+
     /// Gives the calls that never ended to `ended`.
     pub fn finish(self, ended: &mut impl FnMut(Call)) -> Overview {
         self.open.into_values().for_each(ended);

@@ -1,9 +1,11 @@
 //! Records to calls, outcomes and findings, as a stream. Every command that reads logs goes through here.
 
 mod calls;
+mod live;
 mod report;
 
 pub use calls::{Call, Overview, Replay};
+pub use live::{Live, News};
 pub use report::{Agent, Group, Report};
 
 use std::path::Path;

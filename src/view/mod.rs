@@ -1,5 +1,6 @@
 //! Findings and sessions as people and programs read them. Nothing here decides anything.
 
+pub mod feed;
 pub mod json;
 pub mod list;
 pub mod markdown;

@@ -11,3 +11,4 @@ mod real_client;
 mod report;
 mod rules;
 mod sandbox;
+mod watch;

@@ -1,0 +1,243 @@
+//! `pd watch`
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::sessions::Logs;
+use super::{Format, Global, Status, warn};
+use crate::log::{Changes, Folder};
+use crate::model::{SessionId, Severity};
+use crate::replay::{Group, Live, News};
+use crate::view::feed::{self, Feed, Tally};
+use crate::view::{safe, style};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A session's id, or the start of it [default: the latest, and those that begin later]
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Every session
+    #[arg(long, conflicts_with = "session")]
+    all: bool,
+    /// First show what is already recorded
+    #[arg(long)]
+    replay: bool,
+    /// Only calls with a finding above `info`
+    #[arg(long)]
+    crimes_only: bool,
+    /// Show commands and findings in full
+    #[arg(short, long)]
+    verbose: bool,
+    /// Use no colour
+    #[arg(long)]
+    no_color: bool,
+    /// Mark findings with `!`, not with emoji
+    #[arg(long)]
+    no_emoji: bool,
+    /// Ring the bell and raise a desktop notification for a critical finding
+    #[arg(long)]
+    notify: bool,
+    /// `json` prints an object per line
+    #[arg(long, ignore_case = true, default_value = "text")]
+    format: Format,
+}
+
+pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let logs = Logs::open(global)?;
+    let (wake, woken) = mpsc::sync_channel(1);
+    let wake = move || _ = wake.try_send(());
+    let stopped = stop_on_signal(wake.clone())?;
+    // Before the folder is listed, so that nothing falls between the two.
+    let mut changes = Changes::watch(&logs.folder, wake)?;
+    let existing = logs.all()?;
+    let mut scope = Scope::new(args, &logs.folder, &existing)?;
+    let present: Vec<SessionId> = existing.into_iter().rev().filter(|id| scope.admits(id)).collect();
+
+    let mut live = Live::new(logs.sources());
+    let mut screen = Screen::new(args);
+    if !args.replay {
+        for id in &present {
+            live.skip_past(id).unwrap_or_else(|error| unreadable(id, &error));
+        }
+    }
+    warn(&format!("{}; Ctrl-C ends", scope.describe(&present, &logs.folder)));
+    if args.replay {
+        for id in present.iter().take_while(|_| !stopped.load(Ordering::Relaxed)) {
+            screen.catch_up(&mut live, id)?;
+        }
+    }
+    // Only now, since what is long past should ring no bell.
+    screen.desktop = args.notify.then(desktop);
+    while !stopped.load(Ordering::Relaxed) && woken.recv().is_ok() {
+        for id in changes.take()?.iter().filter(|id| scope.admits(id)) {
+            screen.catch_up(&mut live, id)?;
+        }
+    }
+    if args.format == Format::Text {
+        screen.tally.show(&mut screen.out)?;
+    }
+    Ok(Status::Success)
+}
+
+/// The first signal asks for the tally. A second ends a feed that is stuck behind a full pipe.
+fn stop_on_signal(wake: impl Fn() + Send + 'static) -> io::Result<Arc<AtomicBool>> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let stopped = Arc::new(AtomicBool::new(false));
+    let flag = Arc::clone(&stopped);
+    thread::spawn(move || {
+        for signal in &mut signals {
+            if flag.swap(true, Ordering::Relaxed) {
+                std::process::exit(128 + signal);
+            }
+            wake();
+        }
+    });
+    Ok(stopped)
+}
+
+fn unreadable(id: &SessionId, error: &io::Error) {
+    warn(&format!("cannot read session {id}: {error}"));
+}
+
+/// Which sessions to show.
+enum Scope {
+    AllBut(HashSet<SessionId>),
+    One(SessionId),
+    /// The first to appear whose id begins so.
+    Awaited(String),
+}
+
+impl Scope {
+    /// `existing` is newest first.
+    fn new(args: &Args, folder: &Folder, existing: &[SessionId]) -> anyhow::Result<Self> {
+        Ok(match args.session.as_deref().filter(|wanted| !wanted.is_empty()) {
+            Some(wanted) if existing.iter().any(|id| is_named(id, wanted)) => {
+                Self::One(folder.find(Some(wanted))?)
+            }
+            Some(wanted) => Self::Awaited(wanted.into()),
+            None if args.all => Self::AllBut(HashSet::new()),
+            None => Self::AllBut(existing.iter().skip(1).cloned().collect()),
+        })
+    }
+
+    fn admits(&mut self, id: &SessionId) -> bool {
+        if matches!(self, Self::Awaited(wanted) if is_named(id, wanted)) {
+            *self = Self::One(id.clone());
+        }
+        match self {
+            Self::AllBut(others) => !others.contains(id),
+            Self::One(only) => only == id,
+            Self::Awaited(_) => false,
+        }
+    }
+
+    fn describe(&self, present: &[SessionId], folder: &Folder) -> String {
+        match (self, present) {
+            (Self::Awaited(wanted), _) => format!("waiting for session {wanted}"),
+            (Self::One(id), _) => format!("watching session {}", style::short_id(id.as_str())),
+            (_, []) => format!("waiting for a session in {}", folder.path().display()),
+            (_, [id]) => format!("watching session {} and new ones", style::short_id(id.as_str())),
+            (_, all) => format!("watching {} sessions and new ones", all.len()),
+        }
+    }
+}
+
+fn is_named(id: &SessionId, wanted: &str) -> bool {
+    id.as_str().starts_with(wanted) || *id == SessionId::new(wanted)
+}
+
+/// Everything that is done with the news.
+struct Screen<'a> {
+    args: &'a Args,
+    out: Box<dyn Write>,
+    feed: Feed,
+    tally: Tally,
+    desktop: Option<mpsc::SyncSender<String>>,
+}
+
+impl<'a> Screen<'a> {
+    fn new(args: &'a Args) -> Self {
+        let out: Box<dyn Write> = match args.no_color {
+            true => Box::new(anstream::AutoStream::never(io::stdout())),
+            false => Box::new(super::stdout()),
+        };
+        let feed = Feed::new(args.verbose, !args.no_emoji, args.all);
+        Self { args, out, feed, tally: Tally::default(), desktop: None }
+    }
+
+    /// A log that cannot be read is mentioned. Only output that cannot be written ends the feed.
+    fn catch_up(&mut self, live: &mut Live, id: &SessionId) -> io::Result<()> {
+        let mut written = true;
+        match live.catch_up(id, &mut |news| self.take(news).inspect_err(|_| written = false)) {
+            Err(error) if written => unreadable(id, &error),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    /// Every call passes here, shown or not; `news.ended` marks the one time that it is complete.
+    fn take(&mut self, news: &News) -> io::Result<()> {
+        self.tally.add(news);
+        if feed::is_worth_showing(news, self.args.crimes_only) {
+            match self.args.format {
+                Format::Text => self.feed.show(&mut self.out, news, style::width())?,
+                Format::Json => feed::json_line(&mut self.out, news)?,
+            }
+        }
+        if let Some(desktop) = &self.desktop
+            && let Some(finding) = news.findings.iter().find(|finding| finding.severity == Severity::Critical)
+        {
+            // On standard error, so that it rings when the feed is piped too.
+            let _ = io::stderr().write_all(b"\x07");
+            let summary = style::sentence(&Group::new(finding, news.call).finding.summary);
+            let session = style::short_id(news.session.as_str());
+            let _ = desktop
+                .try_send(safe::fit(&format!("Session {session}, {}: {summary}", news.call.agent), 200));
+        }
+        Ok(())
+    }
+}
+
+/// Raises notifications one at a time on a thread of its own, so that a slow desktop never holds up the feed.
+fn desktop() -> mpsc::SyncSender<String> {
+    let (sender, texts) = mpsc::sync_channel::<String>(8);
+    thread::spawn(move || {
+        let mut warned = false;
+        for text in texts {
+            let mut command = notification(&text);
+            let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+            let cause = match status {
+                Ok(status) if status.success() => continue,
+                Ok(status) => status.to_string(),
+                Err(error) => error.to_string(),
+            };
+            if !std::mem::replace(&mut warned, true) {
+                warn(&format!("no desktop notification: {}: {cause}", command.get_program().display()));
+            }
+        }
+    });
+    sender
+}
+
+fn notification(text: &str) -> Command {
+    const TITLE: &str = "pd: critical finding";
+    let mut command;
+    if cfg!(target_os = "macos") {
+        let show = "display notification (item 2 of argv) with title (item 1 of argv)";
+        command = Command::new("osascript");
+        command.args(["-e", "on run argv", "-e", show, "-e", "end run", TITLE, text]);
+    } else {
+        // notify-send expands backslash escapes, and the desktop then reads markup.
+        let text = text.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        command = Command::new("notify-send");
+        command.args(["--urgency=critical", "--", TITLE, &text]);
+    }
+    command
+}
