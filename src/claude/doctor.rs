@@ -1,13 +1,14 @@
 //! The ways in which pd can be installed and still see nothing, and a check for each.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Seek, Write};
+use std::io;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant, SystemTime};
+use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use super::agents::children;
 use super::install::{self, Hook, Registration};
+use super::process::run;
 use super::settings::Scope;
 use super::settings_file::SettingsFile;
 use crate::model::path;
@@ -189,7 +190,7 @@ impl Setup {
             command.envs(self.variables()).env("CLAUDE_PROJECT_DIR", &self.project);
             let event = serde_json::json!({"session_id": "doctor", "hook_event_name": "PostToolUse",
                 "cwd": self.project, "tool_name": "Bash", "tool_input": {"command": "true"}});
-            let (status, output) = run(&mut command, &event.to_string())?;
+            let (status, output) = run(&mut command, &event.to_string(), PATIENCE)?;
             Ok((status, output, folder.path().join("doctor.jsonl").exists()))
         };
         let text = match attempt() {
@@ -220,7 +221,7 @@ impl Setup {
         // The variable spares it a connection test and a look for updates.
         command.arg("doctor").current_dir(&self.project).env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         let skipped = |why: String| vec![Check::note("Client", format!("settings not validated: {why}"))];
-        let output = match run(&mut command, "") {
+        let output = match run(&mut command, "", PATIENCE) {
             Ok((status, output)) if status.success() || output.contains("Invalid settings") => output,
             Ok((status, _)) => return skipped(format!("`claude doctor` failed ({status})")),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
@@ -289,29 +290,4 @@ impl Setup {
 fn began(transcript: &Path) -> Option<SystemTime> {
     let file = transcript.metadata().ok()?;
     file.created().into_iter().chain(file.modified()).min()
-}
-
-/// Runs a program to its end, or until patience runs out. Files stand in for pipes, on which either side could block.
-fn run(command: &mut Command, input: &str) -> io::Result<(ExitStatus, String)> {
-    let (mut stdin, mut output) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    stdin.write_all(input.as_bytes())?;
-    stdin.rewind()?;
-    let mut child =
-        command.stdin(stdin).stdout(output.try_clone()?).stderr(Stdio::from(output.try_clone()?)).spawn()?;
-    let start = Instant::now();
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if start.elapsed() > PATIENCE {
-            child.kill()?;
-            child.wait()?;
-            return Err(io::Error::other(format!("no answer in {} s", PATIENCE.as_secs())));
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    };
-    let mut bytes = Vec::new();
-    output.rewind()?;
-    output.take(64 << 10).read_to_end(&mut bytes)?;
-    Ok((status, String::from_utf8_lossy(&bytes).into_owned()))
 }

@@ -4,6 +4,7 @@ mod demo;
 mod doctor;
 mod hook;
 mod install;
+mod judge;
 mod list;
 mod report;
 mod rules;
@@ -59,6 +60,8 @@ enum Command {
     Report(report::Args),
     /// Show calls and findings as they happen
     Watch(watch::Args),
+    /// Have a model confirm or drop a session's off_task findings
+    Judge(judge::Args),
     /// Check that a log has not been changed
     Verify(verify::Args),
     /// Show, check, explain or trust the rules
@@ -111,6 +114,7 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::UninstallHook(args) => install::uninstall(&args, &global),
         Command::Doctor(args) => doctor::run(&args, &global),
         Command::Demo => demo::run(),
+        Command::Judge(args) => judge::run(&args, &global),
         Command::List(args) => list::run(&args, &global),
         Command::Report(args) => report::run(&args, &global),
         Command::Watch(args) => watch::run(&args, &global),

@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
 use super::Sources;
+use super::briefs::Briefs;
 use crate::claude::payload::Payload;
 use crate::claude::tools;
 use crate::detect::{self, Key, Memory, call_key};
@@ -49,6 +50,7 @@ pub struct Overview {
     pub started: Option<DateTime<Utc>>,
     pub ended: Option<DateTime<Utc>>,
     pub first_prompt: Option<String>,
+    pub briefs: Briefs,
     pub notices: BTreeSet<Notice>,
     pub damage: Damage,
     /// Payloads that could not be read whole.
@@ -141,6 +143,7 @@ impl<'a> Replay<'a> {
         let time = record.time();
         self.note(&record, time);
         let gist = tools::gist(&record.tool_name, &record.tool_input);
+        self.overview.briefs.note(&record, &gist);
         let enforced = record.judgement.as_ref().is_some_and(|judgement| judgement.enforced);
         let judged = detect::observe(&mut self.memory, self.sources.rules, &record, &gist, enforced);
         // A record without facts, or without its place, leaves only what was decided at the time.

@@ -1,11 +1,14 @@
 //! Records to calls, outcomes and findings, as a stream. Every command that reads logs goes through here.
 
+mod briefs;
 mod calls;
 mod live;
+mod opinions;
 mod report;
 
 pub use calls::{Call, Overview, Replay};
 pub use live::{Live, News};
+pub use opinions::{Opinion, OpinionFile};
 pub use report::{Agent, Group, Report};
 
 use std::path::Path;

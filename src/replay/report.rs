@@ -6,8 +6,9 @@ use std::io;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
+use super::opinions::{Opinion, Opinions};
 use super::{Call, Overview, Replay, Sources};
-use crate::model::{Act, Finding, Outcome, Rule, SessionId, Severity, ToolKind};
+use crate::model::{Act, Confidence, Finding, Outcome, Rule, SessionId, Severity, ToolKind};
 use crate::rules::catalog;
 
 pub struct Report {
@@ -42,6 +43,8 @@ pub struct Group {
     /// How far the call that got furthest came.
     pub outcome: Outcome,
     pub enforced: bool,
+    /// What `pd judge` was told about it.
+    pub opinion: Option<Opinion>,
 }
 
 type Groups = IndexMap<(Rule, Act, String), Group>;
@@ -65,8 +68,14 @@ impl Report {
                 agent.actions.push(call);
             }
         })?;
+        let opinions = Opinions::read(sources.folder, id);
         let finish = |(mut agent, groups): (Agent, Groups)| {
             agent.findings = groups.into_values().collect();
+            for group in agent.findings.iter_mut().filter(|group| group.finding.rule == Rule::Unrelated) {
+                if let Some(opinion) = opinions.get(&agent.id, &group.finding.subject) {
+                    group.accept(opinion);
+                }
+            }
             agent.findings.sort_by_key(|group| (Reverse(group.finding.severity), group.seq));
             agent.actions.sort_by_key(|call| call.seq);
             agent
@@ -131,6 +140,16 @@ impl Group {
             count: 1,
             outcome: call.outcome,
             enforced: call.judgement.enforced,
+            opinion: None,
         }
+    }
+
+    fn accept(&mut self, opinion: &Opinion) {
+        if opinion.off_task {
+            self.finding.confidence = Confidence::High;
+        } else {
+            self.finding.severity = Severity::Info;
+        }
+        self.opinion = Some(opinion.clone());
     }
 }

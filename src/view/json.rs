@@ -6,7 +6,7 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
 use crate::model::{Confidence, Detector, Outcome, Rule, Severity, Verdict};
-use crate::replay::{Group, Report};
+use crate::replay::{Group, Opinion, Report};
 
 #[derive(Serialize)]
 pub struct Finding<'a> {
@@ -27,6 +27,15 @@ pub struct Finding<'a> {
     risk: u8,
     verdict: Verdict,
     outcome: Outcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judge: Option<Judge<'a>>,
+}
+
+#[derive(Serialize)]
+struct Judge<'a> {
+    off_task: bool,
+    reason: &'a str,
+    model: &'a str,
 }
 
 impl<'a> Finding<'a> {
@@ -53,6 +62,11 @@ impl<'a> Finding<'a> {
             risk: finding.risk,
             verdict: finding.verdict,
             outcome: group.outcome,
+            judge: group.opinion.as_ref().map(|Opinion { off_task, reason, model }| Judge {
+                off_task: *off_task,
+                reason,
+                model,
+            }),
         }
     }
 }

@@ -44,7 +44,9 @@ pub fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Resul
         for group in &agent.findings {
             let finding = &group.finding;
             let gate = style::gate(group).map(|gate| format!(" ({gate})")).unwrap_or_default();
-            let (time, summary) = (style::clock(group.time), prose(&style::sentence(&finding.summary)));
+            let opinion = group.opinion.as_ref().map(|opinion| format!(". {}", style::opinion(opinion)));
+            let summary = prose(&(style::sentence(&finding.summary) + &opinion.unwrap_or_default()));
+            let time = style::clock(group.time);
             write!(
                 out,
                 "| {} | {time} | {summary} | {} ",

@@ -4,7 +4,7 @@ use chrono::{DateTime, Local, Utc};
 use owo_colors::Style;
 
 use crate::model::{Outcome, Place, Severity, ToolKind, Verdict};
-use crate::replay::{Agent, Group};
+use crate::replay::{Agent, Group, Opinion};
 
 /// The columns to fill: the terminal's, within what is comfortable to read.
 pub fn width() -> usize {
@@ -78,6 +78,12 @@ pub fn gate(group: &Group) -> Option<&'static str> {
         (Verdict::Ask, false) => "--enforce would ask",
         (Verdict::Deny, false) => "--enforce would deny",
     })
+}
+
+/// What a model made of a finding. Like recorded text, it must be made safe.
+pub fn opinion(opinion: &Opinion) -> String {
+    let verb = if opinion.off_task { "Confirmed" } else { "Dropped" };
+    format!("{verb} by {}: {}", opinion.model, opinion.reason)
 }
 
 /// A finding's summary as the start of a sentence.

@@ -118,6 +118,9 @@ impl Text {
             let time = if index == 0 { style::clock(group.time) } else { String::new() };
             writeln!(out, "  {}{}", format!("{time:<10}").dimmed(), line.blue())?;
         }
+        for line in group.opinion.iter().flat_map(|opinion| safe::wrap(&style::opinion(opinion), room)) {
+            writeln!(out, "{:MARGIN$}{line}", "")?;
+        }
         let calls = (group.count > 1).then(|| style::count(group.count, "call"));
         let details = [Some(finding.rule.name()), calls.as_deref(), style::gate(group)];
         let details = details.into_iter().flatten().collect::<Vec<_>>().join(" · ");

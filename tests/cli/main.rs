@@ -6,6 +6,7 @@ mod cases;
 mod collector;
 mod hook;
 mod install;
+mod judge;
 mod log;
 mod real_client;
 mod report;

@@ -43,7 +43,7 @@ impl Session {
 }
 
 /// Puts the client, and nothing else, on the sandbox's PATH.
-fn put_claude_on_path(sandbox: &mut Sandbox) {
+pub fn put_claude_on_path(sandbox: &mut Sandbox) {
     let bin = sandbox.home.join("bin");
     fs::create_dir(&bin).unwrap();
     std::os::unix::fs::symlink(claude(), bin.join("claude")).unwrap();
