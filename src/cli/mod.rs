@@ -1,5 +1,6 @@
 //! The command line: a file per subcommand, with its flags, its wiring and its exit code.
 
+mod compact;
 mod demo;
 mod doctor;
 mod hook;
@@ -64,6 +65,8 @@ enum Command {
     Judge(judge::Args),
     /// Check that a log has not been changed
     Verify(verify::Args),
+    /// Gzip finished sessions, and delete old ones if asked to
+    Compact(compact::Args),
     /// Show, check, explain or trust the rules
     Rules(rules::Args),
     /// Record the event on standard input; Claude Code runs this
@@ -120,6 +123,7 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Watch(args) => watch::run(&args, &global),
         Command::Hook(args) => hook::run(&args, &global),
         Command::Verify(args) => verify::run(&args, &global),
+        Command::Compact(args) => compact::run(&args, &global),
         Command::Rules(args) => rules::run(&args, &global),
     }
 }

@@ -32,6 +32,13 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 
     let mut out = stdout();
     let printed = match args.format {
+        Format::Text if results.is_empty() => {
+            writeln!(
+                out,
+                "Nothing to verify: no sessions in {}.",
+                view::safe::line(&folder.path().to_string_lossy())
+            )
+        }
         Format::Text => results.iter().try_for_each(|result| view::verify::text(&mut out, result)),
         Format::Json => view::verify::json(&mut out, &results),
     };

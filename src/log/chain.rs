@@ -22,6 +22,18 @@ pub(super) struct Link {
     pub chain: String,
 }
 
+impl Link {
+    /// Where a log stands, by its head and by its last record.
+    pub fn last_of(head: Option<Self>, tail: Option<Self>) -> Self {
+        match (head, tail) {
+            // The writer was killed between the record and the head.
+            (Some(head), Some(tail)) if tail.seq > head.seq => tail,
+            // Going on from the head keeps it in sight that a tail was cut off or rewritten.
+            (head, tail) => head.or(tail).unwrap_or_default(),
+        }
+    }
+}
+
 /// The key of the chain's HMAC. The default is no key, and plain SHA-256.
 #[derive(Clone, Default)]
 pub struct ChainKey(Option<Hmac<Sha256>>);

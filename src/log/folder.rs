@@ -18,7 +18,7 @@ pub(super) const HEAD: &str = ".head.json";
 pub(super) const LOCK: &str = ".lock";
 
 const LOGS: &[&str] = &[PLAIN, COMPACTED];
-const LOGS_AND_HEADS: &[&str] = &[PLAIN, COMPACTED, HEAD];
+pub(super) const LOGS_AND_HEADS: &[&str] = &[PLAIN, COMPACTED, HEAD];
 
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
@@ -29,6 +29,8 @@ pub struct Session {
     pub modified: SystemTime,
     /// The size on disk of both parts of the log.
     pub bytes: u64,
+    /// Whether some of the log is not compacted.
+    pub has_plain: bool,
 }
 
 impl Folder {
@@ -55,6 +57,20 @@ impl Folder {
         self.0.join([id.as_str(), suffix].concat())
     }
 
+    pub(super) fn subfolder(&self, name: &str) -> Self {
+        Self(self.0.join(name))
+    }
+
+    /// Makes the folder's renames and new files durable.
+    pub(super) fn sync(&self) -> io::Result<()> {
+        File::open(&self.0).and_then(|folder| folder.sync_all()).map_err(naming(&self.0))
+    }
+
+    /// When the session's log was last appended to.
+    pub fn modified(&self, id: &SessionId) -> Option<SystemTime> {
+        LOGS.iter().filter_map(|suffix| self.file(id, suffix).metadata().ok()?.modified().ok()).max()
+    }
+
     /// The sessions that have a log, newest first.
     pub fn sessions(&self) -> io::Result<Vec<Session>> {
         let mut sessions = BTreeMap::new();
@@ -62,7 +78,10 @@ impl Folder {
             // Compaction may have removed the file since it was listed.
             let Ok(metadata) = fs::metadata(entry.path()) else { continue };
             let modified = metadata.modified()?;
-            let session = sessions.entry(id.clone()).or_insert(Session { id, modified, bytes: 0 });
+            let is_plain = entry.file_name().to_string_lossy().ends_with(PLAIN);
+            let session =
+                sessions.entry(id.clone()).or_insert(Session { id, modified, bytes: 0, has_plain: false });
+            session.has_plain |= is_plain;
             session.modified = session.modified.max(modified);
             session.bytes += metadata.len();
         }
@@ -81,9 +100,10 @@ impl Folder {
         self.find_among(wanted, LOGS_AND_HEADS)
     }
 
-    /// Every session that has a log or a head, by id. To have none is an error.
-    pub fn verifiable(&self) -> anyhow::Result<Vec<SessionId>> {
-        self.ids(LOGS_AND_HEADS, "")
+    /// Every session that has a log or a head, by id.
+    pub fn verifiable(&self) -> io::Result<Vec<SessionId>> {
+        let ids: BTreeSet<SessionId> = self.entries(LOGS_AND_HEADS)?.into_iter().map(|(id, _)| id).collect();
+        Ok(ids.into_iter().collect())
     }
 
     fn find_among(&self, wanted: Option<&str>, suffixes: &[&str]) -> anyhow::Result<SessionId> {
@@ -148,6 +168,11 @@ pub(super) fn open_with(options: &mut OpenOptions, path: &Path) -> io::Result<(F
         let _ = file.set_permissions(Permissions::from_mode(0o600));
     }
     Ok((file, metadata.len()))
+}
+
+/// Removes a file, if it is there.
+pub(super) fn remove(path: &Path) -> io::Result<()> {
+    if_found(fs::remove_file(path)).map(drop).map_err(naming(path))
 }
 
 /// Puts the path into an error's message.

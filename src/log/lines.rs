@@ -37,6 +37,16 @@ pub struct Line {
     pub position: Position,
     /// Whether a newline follows it.
     pub ended: bool,
+    /// Where in its file the next line begins.
+    end: u64,
+}
+
+/// How a log's plain part joins its compacted one.
+pub struct Seam {
+    /// Where the lines begin that only the plain part has.
+    pub offset: u64,
+    /// Whether the compacted part stops in the middle of a line.
+    pub lacks_newline: bool,
 }
 
 /// `bytes` without what an editor adds: a byte-order mark and line endings.
@@ -52,6 +62,7 @@ pub fn trim(bytes: &[u8]) -> &[u8] {
 struct Part {
     source: BufReader<Box<dyn Read + Send>>,
     position: Position,
+    offset: u64,
     error: Option<io::Error>,
 }
 
@@ -61,7 +72,7 @@ impl Part {
             Some(source) => BufReader::with_capacity(64 * 1024, Box::new(source)),
             None => BufReader::with_capacity(0, Box::new(io::empty())),
         };
-        Self { source, position: Position { compacted, line: 0 }, error: None }
+        Self { source, position: Position { compacted, line: 0 }, offset: 0, error: None }
     }
 
     /// Fills `line` with the next that is not blank. False at the end, or after an error.
@@ -72,7 +83,8 @@ impl Part {
                 Ok(()) if line.bytes.is_empty() && !line.ended => break,
                 Ok(()) => {
                     self.position.line += 1;
-                    line.position = self.position;
+                    self.offset += line.bytes.len() as u64 + u64::from(line.ended);
+                    (line.position, line.end) = (self.position, self.offset);
                     let len = trim(&line.bytes).len();
                     if line.bytes.starts_with(BYTE_ORDER_MARK) {
                         line.bytes.drain(..BYTE_ORDER_MARK.len());
@@ -113,6 +125,8 @@ pub struct Lines {
     in_compacted: bool,
     /// The plain part's next lines, with their members: any damaged ones, then one object.
     ahead: VecDeque<(Line, Option<Members>)>,
+    /// How many bytes at the start of the plain part are in the compacted one too.
+    in_both: u64,
     current: Line,
 }
 
@@ -150,6 +164,7 @@ impl Lines {
             compacted: Part::new(compacted, true),
             plain: Part::new(plain, false),
             ahead: VecDeque::new(),
+            in_both: 0,
             current: Line::default(),
         }
     }
@@ -164,6 +179,16 @@ impl Lines {
             return None;
         }
         Some(&self.current)
+    }
+
+    /// Reads the compacted part to its end, or says why that cannot be done.
+    pub fn seam(mut self) -> Result<Seam, String> {
+        let mut lacks_newline = false;
+        while self.compacted.read(&mut self.current) {
+            lacks_newline = !self.current.ended;
+            self.drop_plain_copy();
+        }
+        self.unreadable().map_or(Ok(Seam { offset: self.in_both, lacks_newline }), Err)
     }
 
     /// Why a part could not be read to its end.
@@ -187,13 +212,17 @@ impl Lines {
         }
         let bytes = &self.current.bytes;
         if self.ahead.front().is_some_and(|(line, _)| line.bytes == *bytes) {
-            self.ahead.pop_front();
+            self.skip_ahead(1);
         } else if let Some((_, Some(members))) = self.ahead.back()
             && members.get("chain").is_none_or(|chain| memchr::memmem::find(bytes, chain).is_some())
             && canonical::members(bytes, Oddities::Keep).as_ref() == Ok(members)
         {
             // agent-pd's compaction spells each record anew, and leaves damaged lines out.
-            self.ahead.clear();
+            self.skip_ahead(self.ahead.len());
         }
+    }
+
+    fn skip_ahead(&mut self, count: usize) {
+        self.in_both = self.ahead.drain(..count).next_back().map_or(self.in_both, |(line, _)| line.end);
     }
 }

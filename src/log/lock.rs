@@ -2,15 +2,34 @@
 
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
 use fs2::FileExt;
 
+use super::folder::{Folder, LOCK, if_found, naming, open_private};
+use crate::model::SessionId;
+
 type Attempt = fn(&File) -> io::Result<()>;
 
-/// For whoever changes the log.
+/// For whoever changes the session's log.
+pub fn session(folder: &Folder, id: &SessionId) -> io::Result<File> {
+    let path = folder.file(id, LOCK);
+    loop {
+        let file = match if_found(open_private(&path))? {
+            Some(file) => file,
+            None => folder.create().and_then(|()| open_private(&path))?,
+        };
+        let file = exclusive(file).map_err(naming(&path))?;
+        // A prune removes the file while it holds the lock, and a lock on that file keeps nobody out.
+        if file.metadata()?.nlink() > 0 {
+            return Ok(file);
+        }
+    }
+}
+
 pub fn exclusive(file: File) -> io::Result<File> {
     acquire(file, FileExt::try_lock_exclusive, FileExt::lock_exclusive, Duration::from_secs(10))
 }

@@ -1,8 +1,10 @@
-//! The audit log: its files, its hash chain, appending, reading and verifying. It knows no detector.
+//! The audit log: its files, its hash chain, appending, reading, verifying and compacting. It knows no detector.
 
 mod canonical;
 mod chain;
 mod chained;
+mod compact;
+mod ending;
 mod entry;
 mod folder;
 mod follow;
@@ -10,6 +12,7 @@ mod head;
 mod layout;
 mod lines;
 mod lock;
+mod prune;
 mod reader;
 mod tail;
 #[cfg(test)]
@@ -20,8 +23,10 @@ mod writer;
 
 pub use chain::ChainKey;
 pub use chained::{ChainedLines, Stamp, at_rest, last_seq, session_of};
-pub use folder::{Folder, open_private};
+pub use compact::{Compactor, Sizes};
+pub use folder::{Folder, Session, open_private};
 pub use follow::{Bookmark, Changes, Follower};
+pub use prune::{Pruned, Pruner, pruned};
 pub use reader::{Damage, Reader};
 pub use verification::{Note, Verification};
 pub use verify::{Options, verify};

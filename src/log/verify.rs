@@ -7,8 +7,8 @@ use super::folder::{Folder, HEAD, LOCK};
 use super::head::Head;
 use super::layout::{self, Shortcut};
 use super::lines::{Line, Lines, Position};
-use super::lock;
 use super::verification::{Issue, Verification};
+use super::{lock, prune};
 use crate::disk;
 use crate::model::{FORMAT_VERSION, Repair, SessionId};
 
@@ -24,6 +24,8 @@ pub fn verify(folder: &Folder, id: &SessionId, key: &ChainKey, options: Options)
     // that the head is not ahead of the log.
     let lock = disk::open(&folder.file(id, LOCK)).and_then(lock::shared);
     let (head, lines) = (Head::read(&folder.file(id, HEAD)), Lines::open(folder, id));
+    // A head that a killed prune left stands for nothing.
+    let head = head.filter(|head| !prune::is_unfinished(folder, id, key, &head.link));
     drop(lock);
 
     let mut walk = Walk::new(id, key, head);

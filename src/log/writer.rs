@@ -2,14 +2,14 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
 
 use super::chain::{ChainKey, Link};
 use super::entry::LEGACY_KEY;
-use super::folder::{Folder, HEAD, LOCK, PLAIN, if_found, naming, open_private, open_with};
+use super::folder::{Folder, HEAD, PLAIN, if_found, naming, open_with};
 use super::head::HeadFile;
+use super::prune::{self, Names};
 use super::tail::Tail;
-use super::{canonical, layout, lock};
+use super::{canonical, ending, layout, lock};
 use crate::model::{FORMAT_VERSION, Record, Repair, SessionId};
 
 pub struct Writer {
@@ -38,20 +38,13 @@ struct End {
 impl Writer {
     /// Takes the session's lock, and holds it until the writer is dropped.
     pub fn open(folder: &Folder, id: &SessionId, key: ChainKey) -> io::Result<Self> {
-        let path = folder.file(id, LOCK);
-        let file = match if_found(open_private(&path))? {
-            Some(file) => file,
-            None => folder.create().and_then(|()| open_private(&path))?,
-        };
-        let _lock = lock::exclusive(file).map_err(naming(&path))?;
-        Ok(Self {
-            end: End::find(folder, id)?,
-            folder: folder.clone(),
-            id: id.clone(),
-            key,
-            torn: false,
-            _lock,
-        })
+        let _lock = lock::session(folder, id)?;
+        let mut end = End::find(folder, id)?;
+        if end.log.is_none() && end.head.exists() && prune::is_unfinished(folder, id, &key, &end.last) {
+            Names::list(folder)?.remove_remains(folder, id)?;
+            end = End::find(folder, id)?;
+        }
+        Ok(Self { end, folder: folder.clone(), id: id.clone(), key, torn: false, _lock })
     }
 
     /// The last record's seq, or 0.
@@ -119,15 +112,13 @@ impl End {
         let (log, len) =
             if_found(open_with(OpenOptions::new().append(true), &folder.file(id, PLAIN)))?.unzip();
         let len = len.unwrap_or(0);
-        let mut ending = vec![0; len.min(layout::ENDING_LEN as u64 + 1) as usize];
-        if let Some(log) = &log {
-            let offset = len - ending.len() as u64;
-            log.read_exact_at(&mut ending, offset)?;
-        }
+        let ending = log.as_ref().map(|log| ending::of_plain(log, len)).transpose()?.unwrap_or_default();
 
-        let last_chain = ending.strip_suffix(b"\n").and_then(layout::split).map(|(_, chain)| chain);
         let head = head.map(|head| head.link);
-        let ends_at_head = head.as_ref().is_some_and(|head| last_chain == Some(head.chain.as_bytes()));
+        let ends_at_head = head.as_ref().is_some_and(|head| match len {
+            0 => ending::compacted_ends_at(folder, id, head),
+            _ => ending.chain() == Some(head.chain.as_bytes()),
+        });
         let mut tail = if ends_at_head { Tail::default() } else { Tail::find(folder, id, len)? };
 
         let mut repairs = Vec::new();
@@ -137,17 +128,12 @@ impl End {
         if head.is_none() && tail.last.is_some() {
             repairs.push(Repair::HeadLost);
         }
-        let last = match (head, tail.last) {
-            // The writer was killed between the record and the head.
-            (Some(head), Some(last)) if last.seq > head.seq => last,
-            // Going on from the head keeps it in sight that a tail was cut off or rewritten.
-            (head, last) => head.or(last).unwrap_or_default(),
-        };
+        let last = Link::last_of(head, tail.last);
         Ok(Self {
             log,
             head: head_file,
             head_is_due: tail.ours,
-            lacks_newline: ending.last().is_some_and(|&byte| byte != b'\n'),
+            lacks_newline: ending.lacks_newline(),
             repairs,
             legacy_sha256: tail.legacy.sha256().filter(|_| last.seq == 0),
             last,

@@ -189,7 +189,7 @@ fn sessions_are_found_by_id_prefix_or_not_at_all() {
     let sandbox = Sandbox::new();
     let folder = sandbox.audit.to_str().unwrap();
     sandbox.pd(&["verify"]).exits(1).says(folder);
-    sandbox.pd(&["verify", "--all"]).exits(1).says(folder);
+    sandbox.pd(&["verify", "--all"]).exits(0).says("Nothing to verify").says(folder);
     ["ab", "abc-1", "abd-2", "../x"].iter().for_each(|session| record(&sandbox, session));
     for (wanted, code, message) in [
         ("ab", 0, "✓ ab:"),
