@@ -10,6 +10,7 @@ mod list;
 mod report;
 mod rules;
 mod sessions;
+mod sink;
 mod verify;
 mod watch;
 
@@ -67,6 +68,8 @@ enum Command {
     Verify(verify::Args),
     /// Gzip finished sessions, and delete old ones if asked to
     Compact(compact::Args),
+    /// Send the records to a witness, or show how much has been sent
+    Sink(sink::Args),
     /// Show, check, explain or trust the rules
     Rules(rules::Args),
     /// Record the event on standard input; Claude Code runs this
@@ -124,6 +127,7 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Hook(args) => hook::run(&args, &global),
         Command::Verify(args) => verify::run(&args, &global),
         Command::Compact(args) => compact::run(&args, &global),
+        Command::Sink(args) => sink::run(&args, &global),
         Command::Rules(args) => rules::run(&args, &global),
     }
 }

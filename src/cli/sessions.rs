@@ -1,6 +1,9 @@
 //! What the commands that read logs have in common: choosing sessions, and replaying them.
 
+use std::collections::BTreeSet;
 use std::io;
+
+use anyhow::bail;
 
 use super::{Global, Status, warn};
 use crate::log::Folder;
@@ -13,10 +16,33 @@ use crate::rules::Rules;
 pub struct Selection {
     /// A session's id, or the start of it [default: the latest]
     #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    pub session: Option<String>,
     /// Every session
     #[arg(long, conflicts_with = "session")]
     pub all: bool,
+}
+
+impl Selection {
+    /// Chooses from the sessions that have a log or a head, and from `others`, of which nothing may be left.
+    pub fn among(&self, folder: &Folder, others: Vec<SessionId>) -> anyhow::Result<Vec<SessionId>> {
+        let wanted = self.session.as_deref().filter(|wanted| !wanted.is_empty());
+        let mut ids: BTreeSet<SessionId> = others.into_iter().collect();
+        ids.retain(|id| id.as_str().starts_with(wanted.unwrap_or_default()));
+        if !self.all && (ids.is_empty() || wanted.is_none() && !folder.sessions()?.is_empty()) {
+            return Ok(vec![folder.find_verifiable(wanted)?]);
+        }
+        ids.extend(
+            folder.verifiable()?.into_iter().filter(|id| id.as_str().starts_with(wanted.unwrap_or_default())),
+        );
+        match wanted {
+            Some(wanted) if ids.iter().any(|id| id.as_str() == wanted) => {
+                ids.retain(|id| id.as_str() == wanted)
+            }
+            Some(wanted) if ids.len() > 1 => bail!("{} sessions begin with {wanted:?}", ids.len()),
+            _ => {}
+        }
+        Ok(ids.into_iter().collect())
+    }
 }
 
 pub struct Logs<'a> {

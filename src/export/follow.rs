@@ -2,18 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{mem, thread};
 
-use anyhow::Context;
-use notify::{Event, RecursiveMode, Watcher};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::push::{Pushed, Round};
 use super::sink::Sink;
-use crate::log::{self, Folder};
+use crate::log::{Changes, Folder};
 use crate::model::SessionId;
 
 /// The least time between two rounds, so that a burst of records goes as one batch.
@@ -40,27 +38,13 @@ pub fn follow(
 ) -> anyhow::Result<()> {
     let (wake, woken) = mpsc::sync_channel(1);
     let stop = stop_on_signal(wake.clone())?;
-    // A set, and not a queue of events, which would grow while a sink is slow.
-    let changed = Arc::new(Mutex::new(BTreeSet::new()));
-    let noted = changed.clone();
-    let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
-        let paths = event.into_iter().filter(|event| !event.kind.is_access()).flat_map(|event| event.paths);
-        for id in paths.filter_map(|path| log::session_of(&path)) {
-            noted.lock().unwrap_or_else(PoisonError::into_inner).insert(id);
-            let _ = wake.try_send(());
-        }
-    })
-    .context("cannot watch for changes")?;
+    let mut changes = Changes::watch(folder, move || _ = wake.try_send(()))?;
 
     let mut retries: Vec<BTreeMap<SessionId, Retry>> = sinks.iter().map(|_| BTreeMap::new()).collect();
     let mut rescan_at = Instant::now();
     while !stop.load(Ordering::Relaxed) {
-        let mut ids = mem::take(&mut *changed.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut ids = changes.take()?;
         if rescan_at <= Instant::now() {
-            // The folder may be new, or have been replaced.
-            folder.create()?;
-            let watched = watcher.watch(folder.path(), RecursiveMode::NonRecursive);
-            watched.with_context(|| format!("cannot watch {}", folder.path().display()))?;
             ids.extend(folder.sessions()?.into_iter().map(|session| session.id));
             rescan_at = Instant::now() + RESCAN;
         }

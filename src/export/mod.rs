@@ -2,12 +2,14 @@
 //!
 //! The log is the spool. A new kind of destination implements [`Sink`], and gets batches, cursors and `--follow`.
 
+mod against;
 mod cursor;
 mod follow;
 mod push;
 mod sink;
 mod witness;
 
+pub use against::{Coverage, Testimony};
 pub use cursor::{Cursors, Progress};
 pub use follow::follow;
 pub use push::{Pushed, Round};

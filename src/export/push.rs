@@ -23,6 +23,12 @@ pub struct Pushed {
     pub failure: Option<Failure>,
 }
 
+impl Pushed {
+    pub fn is_well(&self) -> bool {
+        self.failure.is_none() && self.missing == 0
+    }
+}
+
 /// One pass over some sessions.
 pub struct Round<'a> {
     folder: &'a Folder,

@@ -134,8 +134,8 @@ impl Sink for HttpWitness {
         })?;
         // The answer's body is not shown, as it may echo the token.
         let message = match status {
-            200..300 => return Ok(()),
-            300..400 => format!("the collector answered {status}, a redirect, which is never followed"),
+            200..=299 => return Ok(()),
+            300..=399 => format!("the collector answered {status}, a redirect, which is never followed"),
             401 | 403 => format!("the collector answered {status}; check PD_SINK_TOKEN"),
             _ => format!("the collector answered {status}"),
         };

@@ -19,6 +19,8 @@ use crate::model::SessionId;
 pub struct Stamp {
     #[serde(default)]
     pub session_id: String,
+    #[serde(default)]
+    pub ts: String,
     pub seq: u64,
     pub chain: String,
 }
@@ -30,8 +32,9 @@ impl Stamp {
         serde_json::from_slice(line).ok().or_else(|| {
             // agent-pd writes what serde refuses, such as NaN.
             let Entry::Chained(record) = Entry::parse(line) else { return None };
-            let id = record.members.get("session_id").and_then(|id| serde_json::from_slice(id).ok());
-            Some(Self { session_id: id.unwrap_or_default(), seq: record.link.seq, chain: record.link.chain })
+            let text = |key| record.members.get(key).and_then(|text| serde_json::from_slice(text).ok());
+            let (session_id, ts) = (text("session_id").unwrap_or_default(), text("ts").unwrap_or_default());
+            Some(Self { session_id, ts, seq: record.link.seq, chain: record.link.chain })
         })
     }
 }

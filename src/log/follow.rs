@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -12,6 +12,7 @@ use anyhow::Context;
 use flate2::read::MultiGzDecoder;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::chained::session_of;
 use super::folder::{COMPACTED, Folder, HEAD, PLAIN, if_found, naming};
 use super::head::Head;
 use super::lines::Lines;
@@ -194,9 +195,4 @@ impl Changes {
             }
         }
     }
-}
-
-fn session_of(path: &Path) -> Option<SessionId> {
-    let name = path.file_name()?.to_str()?;
-    SessionId::from_file_stem([PLAIN, COMPACTED].iter().find_map(|suffix| name.strip_suffix(suffix))?)
 }

@@ -12,7 +12,7 @@ use crate::disk;
 use crate::model::SessionId;
 
 /// Above the largest payload with every byte escaped. A longer line is read in pieces, all of them damaged.
-const MAX_LINE: usize = 512 << 20;
+pub const MAX_LINE: usize = 512 << 20;
 /// How many damaged lines in a row the search for lines that are in both parts sees past.
 const MAX_LOOKAHEAD: usize = 64;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -6,6 +6,7 @@ pub mod list;
 pub mod markdown;
 pub mod rules;
 pub mod safe;
+pub mod sink;
 pub mod style;
 pub mod text;
 pub mod verify;

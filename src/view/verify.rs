@@ -6,6 +6,7 @@ use owo_colors::OwoColorize;
 use serde_json::{Value, json};
 
 use super::safe;
+use crate::export::Coverage;
 use crate::log::{Note, Verification};
 
 /// One fault often upsets the lines after it too, so a person is shown only the first few notes.
@@ -49,13 +50,23 @@ fn place(note: &Note) -> String {
     }
 }
 
-pub fn json(out: &mut impl Write, results: &[Verification]) -> io::Result<()> {
-    let intact = results.iter().all(Verification::is_intact);
+/// The line under a session that was compared with a witness.
+pub fn coverage(out: &mut impl Write, Coverage { confirmed, records }: Coverage) -> io::Result<()> {
+    match records {
+        0 => Ok(()),
+        _ => {
+            writeln!(out, "  the witness confirms {confirmed} of {}", super::style::count(records, "record"))
+        }
+    }
+}
+
+pub fn json(out: &mut impl Write, results: &[(Verification, Option<Coverage>)]) -> io::Result<()> {
+    let intact = results.iter().all(|(result, _)| result.is_intact());
     let sessions: Vec<Value> = results.iter().map(session_json).collect();
     writeln!(out, "{:#}", json!({"intact": intact, "sessions": sessions}))
 }
 
-fn session_json(result: &Verification) -> Value {
+fn session_json((result, coverage): &(Verification, Option<Coverage>)) -> Value {
     let note_json = |note: &Note| {
         json!({
             "kind": note.kind,
@@ -66,7 +77,7 @@ fn session_json(result: &Verification) -> Value {
             "message": note.message,
         })
     };
-    json!({
+    let mut session = json!({
         "session_id": result.session.as_str(),
         "intact": result.is_intact(),
         "verified": result.verified,
@@ -74,5 +85,9 @@ fn session_json(result: &Verification) -> Value {
         "keyed": result.keyed,
         "problems": result.problems.iter().map(note_json).collect::<Vec<_>>(),
         "warnings": result.warnings.iter().map(note_json).collect::<Vec<_>>(),
-    })
+    });
+    if let Some(coverage) = coverage {
+        session["witness"] = json!(coverage);
+    }
+    session
 }

@@ -66,7 +66,17 @@ impl Collector {
         let params = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
         let chain = vec![params.signed_by(&key, &authority).unwrap().der().clone()];
         let key = PrivateKeyDer::Pkcs8(key.serialize_der().into());
-        let tls = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
+        #[expect(
+            deprecated,
+            reason = "ring lacks post-quantum key exchange, but it is what ureq builds with"
+        )]
+        let tls = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+        let tls = tls
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .unwrap();
         (Self::listen(Arc::new(script), Some(Arc::new(tls))), authority.pem())
     }
 

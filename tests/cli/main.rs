@@ -12,4 +12,5 @@ mod real_client;
 mod report;
 mod rules;
 mod sandbox;
+mod sink;
 mod watch;

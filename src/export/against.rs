@@ -1,0 +1,175 @@
+//! Comparing logs with a witness. A chain value stands for its record and all before it, so those values are all
+//! that is kept and compared.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use chrono::DateTime;
+use sha2::{Digest, Sha256};
+
+use crate::disk;
+use crate::log::{self, ChainKey, ChainedLines, Folder, MAX_LINE, Note, Stamp, Verification};
+use crate::model::SessionId;
+
+/// What a witness holds: 32 bytes for each record.
+#[derive(Default)]
+pub struct Testimony {
+    /// Each sorted, and without repeats.
+    sessions: BTreeMap<SessionId, Vec<Mark>>,
+    /// Lines that hold no chained record, such as the one a killed push was writing.
+    pub skipped: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Mark {
+    seq: u64,
+    chain: u128,
+    /// In milliseconds; 0 for agent-pd's records, whose times have no zone.
+    time: i64,
+}
+
+/// How much of a log the witness vouches for.
+#[derive(Clone, Copy, Default, serde::Serialize)]
+pub struct Coverage {
+    pub confirmed: u64,
+    pub records: u64,
+}
+
+impl Testimony {
+    pub fn from_file(path: &Path) -> anyhow::Result<Self> {
+        let failed = || format!("cannot read the witness {}", path.display());
+        let mut file = BufReader::new(disk::open(Path::new(&disk::absolute(path))).with_context(failed)?);
+        let (mut testimony, mut line) = (Self::default(), Vec::new());
+        while file.by_ref().take(MAX_LINE as u64).read_until(b'\n', &mut line).with_context(failed)? > 0 {
+            match Stamp::of(&line) {
+                Some(stamp) => testimony.add(&stamp),
+                None => testimony.skipped += u64::from(!line.trim_ascii().is_empty()),
+            }
+            line.clear();
+        }
+        ensure!(
+            !testimony.sessions.is_empty(),
+            "the witness {} holds no chained record; it must be UTF-8 text with one record a line",
+            path.display()
+        );
+        for marks in testimony.sessions.values_mut() {
+            marks.sort_unstable();
+            marks.dedup();
+        }
+        Ok(testimony)
+    }
+
+    fn add(&mut self, stamp: &Stamp) {
+        let time = milliseconds(&stamp.ts);
+        let marks = self.sessions.entry(SessionId::new(&stamp.session_id)).or_default();
+        marks.push(Mark { seq: stamp.seq, chain: digest(&stamp.chain), time });
+    }
+
+    pub fn sessions(&self) -> Vec<SessionId> {
+        self.sessions.keys().cloned().collect()
+    }
+
+    /// Adds to the result of verifying a log where the witness disagrees with it.
+    pub fn compare(&self, folder: &Folder, key: &ChainKey, result: &mut Verification) -> Coverage {
+        // Only a head of agent-pd's is left, which has been warned of.
+        if result.warnings.iter().any(|note| note.kind == "pruned") {
+            return Coverage::default();
+        }
+        let id = result.session.clone();
+        let mut marks = self.sessions.get(&SessionId::new(id.as_str())).cloned().unwrap_or_default();
+        // So has a log that cannot be read.
+        let Ok(mut lines) = ChainedLines::near(folder, &id, 0) else { return Coverage::default() };
+        if let Some(pruned) = log::pruned(folder, &id, key) {
+            set_aside_pruned(&mut marks, &pruned, result);
+        }
+
+        let (mut coverage, mut last) = (Coverage::default(), 0);
+        let (mut rewritten, mut lacking) = (Run::default(), Run::default());
+        while let Some((Stamp { seq, chain, .. }, _)) = lines.next_after(0) {
+            (coverage.records, last) = (coverage.records + 1, last.max(seq));
+            let onward = &marks[marks.partition_point(|mark| mark.seq < seq)..];
+            let chain = digest(&chain);
+            match onward.first() {
+                None => {}
+                Some(next) if next.seq > seq => lacking.add(seq),
+                // Not `any`: a rewritten log can be pushed too.
+                _ if onward.iter().take_while(|mark| mark.seq == seq).all(|mark| mark.chain == chain) => {
+                    coverage.confirmed += 1;
+                }
+                _ => rewritten.add(seq),
+            }
+        }
+
+        let Verification { problems, warnings, .. } = result;
+        problems.extend(rewritten.note("rewritten", "the log was rewritten: the witness differs in"));
+        problems.extend(loss(&marks, last));
+        warnings.extend(lacking.note("not_witnessed", "the witness lacks"));
+        if marks.is_empty() && coverage.records > 0 {
+            warnings.push(note("not_witnessed", None, "the witness has no record of this session".into()));
+        }
+        coverage
+    }
+}
+
+/// Takes out what was written before a prune: a session that goes on after one starts again at seq 1.
+fn set_aside_pruned(marks: &mut Vec<Mark>, pruned: &log::Pruned, result: &mut Verification) {
+    let time = milliseconds(&pruned.ts);
+    let mut gone: Vec<Mark> = marks.extract_if(.., |mark| mark.time <= time).collect();
+    let message = format!("{} pruned at {}, and cannot be compared", records(pruned.seq), pruned.ts);
+    result.warnings.push(note("pruned", None, message));
+
+    // The note is of the latest prune alone. It must not cover for what was done to the log before.
+    let start = gone.iter().filter(|mark| mark.seq == 1).map(|mark| mark.time).max().unwrap_or(0);
+    gone.retain(|mark| mark.time >= start);
+    if gone.iter().any(|mark| mark.seq == pruned.seq && mark.chain != digest(&pruned.chain)) {
+        result.problems.push(note("rewritten", None, "the log was rewritten before it was pruned".into()));
+    }
+    result.problems.extend(loss(&gone, pruned.seq));
+}
+
+/// What the witness has past the end of a log whose last record is `last`.
+fn loss(marks: &[Mark], last: u64) -> Option<Note> {
+    let missing = marks.last()?.seq.checked_sub(last).filter(|&missing| missing > 0)?;
+    let (kind, seq, what) = match last {
+        0 => ("log_deleted", None, "deleted"),
+        _ => ("truncated", Some(last + 1), "cut"),
+    };
+    let message = format!("the log was {what}: it lacks {} that the witness has", records(missing));
+    Some(Note { missing: Some(missing), ..note(kind, seq, message) })
+}
+
+/// Records that have the same thing wrong with them.
+#[derive(Default)]
+struct Run {
+    first: Option<u64>,
+    count: u64,
+}
+
+impl Run {
+    fn add(&mut self, seq: u64) {
+        self.first.get_or_insert(seq);
+        self.count += 1;
+    }
+
+    fn note(&self, kind: &'static str, words: &str) -> Option<Note> {
+        self.first.map(|seq| note(kind, Some(seq), format!("{words} {}", records(self.count))))
+    }
+}
+
+fn note(kind: &'static str, seq: Option<u64>, message: String) -> Note {
+    Note { kind, position: None, seq, missing: None, message }
+}
+
+fn digest(chain: &str) -> u128 {
+    Sha256::digest(chain)[..16].iter().fold(0, |sum, &byte| sum << 8 | u128::from(byte))
+}
+
+fn milliseconds(time: &str) -> i64 {
+    DateTime::parse_from_rfc3339(time).map_or(0, |time| time.timestamp_millis())
+}
+
+fn records(count: u64) -> String {
+    format!("{count} record{}", if count == 1 { "" } else { "s" })
+}
