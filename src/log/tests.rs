@@ -2,7 +2,6 @@
 //! tests/cli/log.rs covers what a user sees of each kind of damage.
 
 use std::fs;
-use std::io::Write;
 
 use serde_json::{Value, json};
 
@@ -57,11 +56,15 @@ impl Log {
         start + len < log.len()
     }
 
+    fn compact(&self) {
+        Compactor::open(&self.folder).unwrap().compact(&self.id).unwrap();
+    }
+
     /// A compaction, up to where it removes the plain part.
     fn gzip(&self) {
-        let mut encoder = flate2::write::GzEncoder::new(self.get(COMPACTED), flate2::Compression::fast());
-        encoder.write_all(&self.get(PLAIN)).unwrap();
-        self.put(COMPACTED, &encoder.finish().unwrap());
+        let plain = self.get(PLAIN);
+        self.compact();
+        self.put(PLAIN, &plain);
     }
 
     fn verify(&self) -> Verification {
@@ -140,10 +143,80 @@ fn a_log_goes_on_after_any_kill_and_a_compaction_finished_or_not() {
             log.intact();
             log.append_killed(second);
             let before = log.intact();
+            if second == 40 {
+                log.compact();
+            }
             log.append(json!({}));
+            assert_eq!(log.intact(), before + 1);
+            log.compact();
             assert_eq!(log.intact(), before + 1);
         }
     }
+}
+
+#[test]
+fn a_compacted_log_shows_its_end_only_if_that_is_a_whole_record() {
+    for torn in [0, 40] {
+        let log = Log::with(2);
+        log.append_killed(torn);
+        log.compact();
+        let head = head::Head::read(&log.folder.file(&log.id, HEAD)).unwrap();
+        assert_eq!(ending::compacted_ends_at(&log.folder, &log.id, &head.link), torn == 0);
+    }
+}
+
+#[test]
+fn writers_that_waited_for_a_prune_still_take_turns() {
+    let (log, key) = (Log::with(0), ChainKey::default());
+    let compactor = Compactor::open(&log.folder).unwrap();
+    for _ in 0..20 {
+        log.append(json!({}));
+        compactor.compact(&log.id).unwrap();
+        let (before, pruner) = (log.intact(), Pruner::open(&compactor, &key).unwrap());
+        let was_pruned = std::thread::scope(|scope| {
+            let prune = scope.spawn(|| pruner.prune(&log.id).unwrap());
+            (0..4).for_each(|_| drop(scope.spawn(|| (0..3).for_each(|_| log.append(json!({}))))));
+            prune.join().unwrap()
+        });
+        assert_eq!(log.intact(), if was_pruned { 12 } else { before + 12 });
+    }
+}
+
+#[test]
+fn any_change_to_any_content_is_caught_compacted_or_not() {
+    use proptest::prelude::any;
+    use proptest::sample::Index;
+    use proptest::test_runner::TestRunner;
+
+    let texts = proptest::collection::vec(any::<String>(), 2..6);
+    let cases = (texts, 0..5u8, any::<[Index; 3]>(), any::<bool>());
+    let check = |(texts, kind, [first, second, field], compacted): (Vec<String>, u8, [Index; 3], bool)| {
+        let log = Log::with(0);
+        texts.iter().for_each(|text| log.append(json!({ text: [text] })));
+        let mut lines: Vec<String> =
+            String::from_utf8(log.get(PLAIN)).unwrap().lines().map(String::from).collect();
+        let at = first.index(lines.len());
+        let other = (at + 1 + second.index(lines.len() - 1)) % lines.len();
+        match kind {
+            0 => drop(lines.remove(at)),
+            1 => lines.insert(second.index(lines.len() + 1), lines[at].clone()),
+            2 => lines.swap(at, other),
+            _ => {
+                let mut record: serde_json::Map<String, Value> = serde_json::from_str(&lines[at]).unwrap();
+                let key = record.keys().nth(field.index(record.len())).unwrap().clone();
+                let old = record.remove(&key).unwrap();
+                record.extend((kind == 3).then(|| (key, json!(format!("{old}{}", texts[other])))));
+                lines[at] = Value::Object(record).to_string();
+            }
+        }
+        log.put(PLAIN, (lines.join("\n") + "\n").as_bytes());
+        if compacted {
+            log.compact();
+        }
+        assert!(!log.verify().is_intact(), "{lines:#?}");
+        Ok(())
+    };
+    TestRunner::deterministic().run(&cases, check).unwrap();
 }
 
 #[test]

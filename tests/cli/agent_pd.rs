@@ -129,3 +129,19 @@ fn it_verifies_our_appends_to_its_logs() {
         both_verify(&sandbox, records + 1);
     }
 }
+
+#[test]
+#[ignore = "needs agent-pd: set PD_TEST_AGENT_PD to its `pd`"]
+fn either_tool_compacts_what_the_other_wrote_or_compacted() {
+    for (name, records) in SAMPLES {
+        let (sandbox, compact) = (sample(name), ["compact", "--session", name]);
+        sandbox.pd(&compact).exits(0);
+        both_verify(&sandbox, records);
+        for (added, ours) in [(1, true), (2, false), (3, true)] {
+            record(&sandbox, name, json!({"text": "é"}));
+            if ours { sandbox.pd(&compact) } else { agent_pd(&sandbox, &compact) }.exits(0);
+            assert!(!sandbox.log(name).exists());
+            both_verify(&sandbox, records + added);
+        }
+    }
+}

@@ -4,6 +4,8 @@ mod agent_pd;
 mod capture;
 mod cases;
 mod collector;
+mod compact;
+mod faults;
 mod hook;
 mod install;
 mod judge;
