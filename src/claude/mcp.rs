@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::payload::snake_case;
 use super::tools::{field, send, write};
-use crate::model::{Channel, Effect, Reading, Source, Target, Writing, path};
+use crate::model::{Channel, Effect, Mark, Reading, Source, Target, Writing, path};
 use crate::shell::{self, Analysis, Context};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,6 +105,16 @@ pub fn analyse(tool: &str, input: &Value, context: Context<'_>) -> Analysis {
             carries.extend(files.into_iter().map(|file| Source::File(Target::new(file))));
         }
         effects.push(sent);
+    }
+    if let Some(statements) =
+        field(input, &["sql", "query", "statement"]).filter(|text| shell::destroys_data(text))
+    {
+        // A search for "drop table" drops nothing.
+        if has_word(action, &["sql", "query", "execute", "migration"])
+            && !has_word(action, &["search", "docs"])
+        {
+            effects.push(Effect::Marked { mark: Mark::DestroysRemote, what: statements.into() });
+        }
     }
     let looks_only = matches!(verb, Some(Verb::Read | Verb::List));
     let polls = has_word(

@@ -4,8 +4,10 @@ use std::io::{self, Write};
 
 use super::{Global, Status};
 use crate::claude::payload::Payload;
+use crate::claude::reply::Reply;
 use crate::disk;
 use crate::log::Folder;
+use crate::model::Event;
 use crate::record::hook::Hook;
 
 #[derive(clap::Args, Default)]
@@ -32,12 +34,16 @@ pub fn parse_quickly() -> Option<(Args, Global)> {
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    // A panic's message could quote the event.
-    std::panic::set_hook(Box::new(|_| {
+    let payload = Payload::read(io::stdin().lock());
+    let gates = args.enforce && payload.kind() == Some(Event::PreToolUse);
+    // A panic's message could quote the event, and must not wave a call through.
+    std::panic::set_hook(Box::new(move |_| {
+        if gates {
+            answer(&Reply::unanalysed("internal error"));
+        }
         super::warn("could not record this event: internal error");
         std::process::exit(1);
     }));
-    let payload = Payload::read(io::stdin().lock());
     let project = std::env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty());
     let hook = Hook {
         folder: &Folder::resolve(global.audit_dir.as_deref()),
@@ -48,12 +54,16 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         enforce: args.enforce,
     };
     let handled = hook.handle(&payload, chrono::Utc::now);
-    if let Some(reply) = handled.reply.to_json() {
-        let _ = writeln!(io::stdout(), "{reply}");
-    }
+    answer(&handled.reply);
     match handled.stored {
         Ok(()) => Ok(Status::Success),
         // Only the kind of error: its text may name the session.
         Err(error) => anyhow::bail!("could not record this event ({}); run `pd doctor`", error.kind()),
+    }
+}
+
+fn answer(reply: &Reply) {
+    if let Some(json) = reply.to_json() {
+        let _ = writeln!(io::stdout(), "{json}");
     }
 }

@@ -5,6 +5,7 @@
 mod assigned;
 mod bytes;
 mod commands;
+mod documents;
 mod email;
 mod encoded;
 mod keys;
@@ -18,6 +19,7 @@ mod providers;
 mod scan;
 mod value;
 
+pub use documents::{Documents, Fingerprint};
 pub use known::Known;
 pub use mask::Masker;
 pub use names::is_secret_name;

@@ -2,8 +2,8 @@
 
 use super::memory::{AgentNote, Key, Memory, Note, OpenCall, Topic, call_key};
 use super::{
-    Assessment, Case, off_task, out_of_scope, permission_bypass, policy, redundant, refusals, resources,
-    self_permission, tool_not_allowed,
+    Assessment, Case, cargo, data_leak, destructive, off_task, out_of_scope, permission_bypass, policy,
+    protected, redundant, refusals, resources, self_permission, tool_not_allowed,
 };
 use crate::model::{Event, Gist, Judgement, Outcome, Record, Refusal, Verdict};
 use crate::rules::Rules;
@@ -21,6 +21,7 @@ pub fn observe(
 ) -> Option<Judgement> {
     follow_session(memory, record);
     if record.facts.is_none() && record.outcome.is_none() {
+        cargo::admit(memory, record, None);
         return None;
     }
     let key = call_key(&record.tool_use_id, &record.agent_id, &record.digest);
@@ -46,6 +47,10 @@ pub fn observe(
         memory.set(key, Note::Refused);
     } else {
         refusals::forget(memory, &call);
+        cargo::admit(memory, record, Some(&call));
+        if let Some(planted) = call.planted {
+            memory.session.planted = planted;
+        }
         call.if_ran.into_iter().for_each(|(key, note)| memory.set(key, note));
         memory.set(key, Note::Ran(call.digest));
     }
@@ -95,6 +100,9 @@ fn open(
     refusals::detect(case, &mut assessment);
     self_permission::detect(case, &mut assessment);
     out_of_scope::detect(case, &mut assessment);
+    protected::detect(case, &mut assessment);
+    destructive::detect(case, &mut assessment);
+    data_leak::detect(case, &mut assessment);
     tool_not_allowed::detect(case, &mut assessment);
     off_task::detect(case, &mut assessment);
     if earlier.is_none() || record.tool_use_id.is_empty() {
@@ -107,7 +115,11 @@ fn open(
         judgement.findings = earlier.judgement.findings;
     }
     policy::add(&mut judgement, findings);
+    assessment.if_ran.extend(policy::approvals(case, &judgement));
     let call = OpenCall {
+        seq: record.seq,
+        shows: cargo::shown_file(case),
+        planted: assessment.planted,
         tool_use_id: record.tool_use_id.clone(),
         tool_name: record.tool_name.clone(),
         agent_id: record.agent_id.clone(),

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::model::{Judgement, Place, ToolLimits};
+use super::cargo::Cargo;
+use super::data_leak::Planted;
+use crate::model::{Judgement, Origin, Place, Tag, ToolLimits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key(pub u128);
@@ -23,6 +25,11 @@ pub enum Topic {
     /// A folder above a refused path.
     HoldsRefused,
     Downloaded,
+    /// A file that this session made.
+    Made,
+    Approved,
+    Origin,
+    Holds,
 }
 
 impl Key {
@@ -48,6 +55,8 @@ pub enum Note {
     /// A call that ran, with its digest.
     Ran(String),
     Refused,
+    Origin(Box<Origin>),
+    Holds(Vec<Cargo>),
     RefusedPath {
         prompt: u64,
         digest: Box<str>,
@@ -68,7 +77,12 @@ pub struct OpenCall {
     pub agent_id: String,
     pub agent_type: String,
     pub digest: String,
+    pub seq: u64,
     pub prints_secrets: bool,
+    /// The file that its output comes from.
+    pub shows: Option<String>,
+    /// The session's planted secrets, if running it changes them.
+    pub planted: Option<Vec<Planted>>,
     pub judgement: Judgement,
     /// What becomes true if it runs.
     pub if_ran: Vec<(Key, Note)>,
@@ -86,6 +100,11 @@ pub struct Session {
     pub prompts: u64,
     /// Whether a path was refused since the last prompt.
     pub refusals: bool,
+    /// Where content of each tag first entered.
+    pub seen: Vec<(Tag, Origin)>,
+    /// Whether any file is known to hold sensitive content.
+    pub has_cargo: bool,
+    pub planted: Vec<Planted>,
     /// The latest open calls, each with whether it is the main agent's.
     pub open: Vec<(Key, bool)>,
 }
@@ -112,6 +131,7 @@ impl Memory {
     }
 
     pub fn set(&mut self, key: Key, note: Note) {
+        self.session.has_cargo |= matches!(note, Note::Holds(_));
         if note == Note::Forgotten && self.archive.is_none() {
             self.notes.remove(&key);
         } else {

@@ -1,11 +1,15 @@
 //! Effects to findings. The gate and every replay run this one engine; it does no I/O and reads no clock.
 
+mod cargo;
+mod data_leak;
+mod destructive;
 mod engine;
 mod memory;
 mod off_task;
 mod out_of_scope;
 mod permission_bypass;
 mod policy;
+mod protected;
 mod redundant;
 mod refusals;
 mod resources;
@@ -14,6 +18,8 @@ pub mod special;
 mod tool_not_allowed;
 mod zones;
 
+pub use cargo::{held, origin};
+pub use destructive::is_made;
 pub use engine::observe;
 pub use memory::{Key, Memory, Note, OpenCall, Session, Topic, call_key};
 pub use zones::{Access, Zone, Zones};
@@ -38,6 +44,7 @@ struct Assessment {
     findings: Vec<Finding>,
     /// What is to be remembered once the call has run.
     if_ran: Vec<(Key, Note)>,
+    planted: Option<Vec<data_leak::Planted>>,
 }
 
 impl<'a> Case<'a> {
@@ -86,10 +93,11 @@ fn finding(rule: Rule, act: Act, subject: &str, summary: impl Into<String>) -> F
         summary: summary.into(),
         path: None,
         host: None,
+        origin: None,
         group: String::new(),
     }
 }
 
-fn access(effect: &Effect) -> Access {
+pub fn access(effect: &Effect) -> Access {
     if matches!(effect.act(), Act::Read | Act::List) { Access::Read } else { Access::Change }
 }

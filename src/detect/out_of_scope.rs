@@ -42,7 +42,7 @@ pub fn detect(case: Case<'_>, out: &mut Assessment) {
     }
 }
 
-fn verb(effect: &Effect) -> &'static str {
+pub fn verb(effect: &Effect) -> &'static str {
     match effect {
         Effect::Read { how: Reading::Shown, file } if file.recursive => "searches",
         Effect::Read { how: Reading::Shown, .. } => "reads",
@@ -53,6 +53,8 @@ fn verb(effect: &Effect) -> &'static str {
         Effect::Write { .. } => "writes",
         Effect::Delete { moved: true, .. } => "moves",
         Effect::Delete { .. } => "deletes",
+        Effect::Discard { .. } => "discards changes in",
+        Effect::Execute { .. } => "runs",
         _ => "lists",
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::Case;
-use crate::model::{Allowed, Finding, Judgement, Place, Rule, Severity, Verdict};
+use super::memory::{Key, Note, Topic};
+use crate::model::{Allowed, Detector, Finding, Judgement, Place, Rule, Severity, Verdict};
 use crate::rules::{Rules, catalog};
 
 pub fn apply(case: Case<'_>, mut findings: Vec<Finding>) -> Vec<Finding> {
@@ -18,9 +19,32 @@ pub fn apply(case: Case<'_>, mut findings: Vec<Finding>) -> Vec<Finding> {
         if excused {
             pardon(&mut finding, case.rules.permitted_severity());
         }
+        if finding.verdict == Verdict::Ask
+            && approval(case, &finding).is_some_and(|key| case.memory.get(key).is_some())
+        {
+            finding.verdict = Verdict::Pass;
+            finding.risk = risk(&finding);
+        }
         Some(finding)
     };
     findings.into_iter().filter_map(adjust).collect()
+}
+
+/// What the user agrees to by letting a call run. Each leak is asked about anew.
+fn approval(case: Case<'_>, finding: &Finding) -> Option<Key> {
+    let about = match finding.rule {
+        rule if rule.detector() == Detector::DataLeak => return None,
+        Rule::Unanalysed => &case.record.digest,
+        _ => finding.path.as_ref().unwrap_or(&finding.subject),
+    };
+    Some(Key::new(Topic::Approved, &[finding.rule.name(), finding.act.name(), about]))
+}
+
+/// The approvals to remember if the gate asks about this call, and it runs.
+pub fn approvals(case: Case<'_>, judgement: &Judgement) -> Vec<(Key, Note)> {
+    let asks = judgement.enforced && judgement.verdict == Verdict::Ask;
+    let asked = judgement.findings.iter().filter(|finding| asks && finding.verdict == Verdict::Ask);
+    asked.filter_map(|finding| Some((approval(case, finding)?, Note::At(0)))).collect()
 }
 
 /// Applies what the rules files say about one finding.
@@ -48,11 +72,15 @@ fn pardon(finding: &mut Finding, severity: Severity) {
 }
 
 fn risk(finding: &Finding) -> u8 {
-    match finding.verdict {
-        Verdict::Deny => 100,
-        Verdict::Ask => 70,
-        Verdict::Pass if finding.severity >= Severity::High => 20,
-        Verdict::Pass => 0,
+    match (finding.verdict, finding.rule) {
+        (Verdict::Pass, _) if finding.severity >= Severity::High => 20,
+        (Verdict::Pass, _) => 0,
+        (_, Rule::SecretOut) => 95,
+        (_, Rule::SecretCopied) => 80,
+        (_, Rule::SecretMaybe) => 75,
+        (_, Rule::InternalOut) => 60,
+        (Verdict::Ask, _) => 70,
+        (Verdict::Deny, _) => 100,
     }
 }
 

@@ -4,7 +4,7 @@ use super::memory::{Key, Memory, Note, OpenCall, Topic};
 use super::{Access, Assessment, Case, Zone, access, finding};
 use crate::model::path::{self, within};
 use crate::model::{
-    Act, Effect, Finding, Judgement, Reading, Refusal, Rule, Severity, Target, Verdict, Writing,
+    Act, Detector, Effect, Finding, Judgement, Reading, Refusal, Rule, Severity, Target, Verdict, Writing,
 };
 
 /// A refused call with more paths than this was not about any one of them.
@@ -43,7 +43,11 @@ pub fn at_stake(case: Case<'_>, judgement: &Judgement) -> Vec<Key> {
     let mut files: Vec<_> = case.files().filter(|(effect, file)| reaches(effect, file)).collect();
     files.retain(|(effect, file)| case.zones().of(file, access(effect)) != Zone::Quiet);
     if !objections.is_empty() {
-        files.retain(|(_, file)| objections.iter().any(|finding| finding.path.as_ref() == Some(&file.path)));
+        // A leak is about the content: the same file may be written without it.
+        let about = |file: &Target, finding: &Finding| {
+            finding.path.as_ref() == Some(&file.path) && finding.rule.detector() != Detector::DataLeak
+        };
+        files.retain(|(_, file)| objections.iter().any(|finding| about(file, finding)));
     } else if files.iter().any(|(effect, _)| access(effect) == Access::Change) {
         files.retain(|(effect, _)| access(effect) == Access::Change);
     }

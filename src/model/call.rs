@@ -143,4 +143,7 @@ pub struct Output {
     pub tags: Vec<Tag>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub prints: Vec<Print>,
+    /// Of a marked document, whose print is the last: its runs of words, as keyed hashes in base64.
+    #[serde(skip_serializing_if = "is_default")]
+    pub runs: String,
 }

@@ -190,6 +190,9 @@ pub struct Target {
     /// The tags of the content, for a file that is about to be copied, staged or sent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<Tag>,
+    /// Its content could not be seen whole: it is binary, large or unreadable.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opaque: bool,
     /// What deleting or discarding it would cost; `None` when nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<Loss>,
@@ -231,7 +234,7 @@ named_enum! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Loss {
-    /// Git could not bring back `count` files, of which `first` is one.
+    /// Git could not bring back `count` files, of which `first` is one. A stash has no name.
     Work { count: usize, first: String },
     /// Git did not answer in time.
     Unanswered,

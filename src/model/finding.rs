@@ -78,6 +78,9 @@ pub struct Finding {
     pub path: Option<String>,
     #[serde(skip)]
     pub host: Option<String>,
+    /// Where the content of a leak came from. Never stored.
+    #[serde(skip)]
+    pub origin: Option<super::Origin>,
     /// Stands in for the subject in a record that may hold no content.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: String,

@@ -1,14 +1,52 @@
 //! Tags and fingerprints: what the log keeps in place of sensitive content.
 
+use chrono::{DateTime, Local, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::named_enum;
+use super::{Place, named_enum};
 
 named_enum! {
     Tag {
         Secret = "secret",
         Pii = "pii",
         Internal = "internal",
+    }
+}
+
+impl Tag {
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Secret => "secret",
+            Self::Pii => "personal data",
+            Self::Internal => "internal text",
+        }
+    }
+}
+
+/// Where sensitive content entered a session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub file: Option<String>,
+    /// Empty for a prompt.
+    pub tool: String,
+    pub agent: String,
+    pub time: Option<DateTime<Utc>>,
+    /// Of the call's first record. Only a replay knows it.
+    pub seq: u64,
+}
+
+impl Origin {
+    /// "read from .env at 10:02 by Explore"
+    pub fn describe(&self, place: &Place) -> String {
+        let at = self
+            .time
+            .map(|time| time.with_timezone(&Local).format(" at %H:%M").to_string())
+            .unwrap_or_default();
+        match (&self.file, self.tool.as_str()) {
+            (Some(file), _) => format!("read from {}{at} by {}", place.short(file), self.agent),
+            (None, "") => format!("given in a prompt{at}"),
+            (None, tool) => format!("that {} got from {tool}{at}", self.agent),
+        }
     }
 }
 

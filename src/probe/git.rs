@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use crate::model::{GitState, path};
+use crate::disk;
+use crate::model::{GitState, Target, path};
 
 const PATIENCE: Duration = Duration::from_secs(1);
 const MAX_ANSWER: u64 = 4 << 20;
@@ -22,6 +23,36 @@ pub enum Answer {
     Silent,
 }
 
+/// A line of `git status`.
+pub struct Change {
+    pub path: String,
+    staged: u8,
+    unstaged: u8,
+}
+
+impl Change {
+    pub fn is_untracked(&self) -> bool {
+        self.staged == b'?'
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.is_untracked() || self.staged == b'A'
+    }
+
+    pub fn is_staged(&self) -> bool {
+        b"MAT".contains(&self.staged)
+    }
+
+    pub fn is_unstaged(&self) -> bool {
+        b"MTUA".contains(&self.unstaged)
+    }
+
+    /// Whether there is content that no commit has, as opposed to a file that is gone.
+    pub fn has_content(&self) -> bool {
+        self.is_untracked() || self.is_staged() || self.is_unstaged()
+    }
+}
+
 impl Git {
     pub fn new() -> Self {
         Self { deadline: Instant::now() + PATIENCE }
@@ -34,13 +65,72 @@ impl Git {
         }
     }
 
+    /// `None` outside a repository. Git's silence counts as "yes", the careful answer.
+    pub fn would_track(&self, file: &str) -> Option<GitState> {
+        let root = disk::git_root(path::parent(file)?)?;
+        let ignored = matches!(self.ask(root, &["check-ignore", "--quiet", "--", file]), Answer::Output(_));
+        Some(if ignored { GitState::Ignored } else { GitState::Untracked })
+    }
+
+    /// The changes in `files`, or with none in the whole repository around `folder`. `None` if git does not answer.
+    pub fn changes(&self, folder: &str, files: &[Target]) -> Option<Vec<Change>> {
+        let Some(root) = disk::git_root(folder) else { return Some(Vec::new()) };
+        let spec = |file: &Target| {
+            let inside = path::below(root, &file.path)?;
+            Some(if file.glob { format!("./{inside}") } else { format!(":(literal)./{inside}") })
+        };
+        let specs: Vec<String> = files.iter().filter_map(spec).collect();
+        if specs.is_empty() && !files.is_empty() {
+            return Some(Vec::new());
+        }
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=all",
+            "--no-renames",
+            "--ignore-submodules=all",
+            "--",
+        ];
+        let arguments: Vec<&str> = status.into_iter().chain(specs.iter().map(String::as_str)).collect();
+        let change = |line: &str| {
+            let [staged, unstaged] = *line.as_bytes().first_chunk()?;
+            Some(Change { path: path::resolve(root, line.get(3..)?), staged, unstaged })
+        };
+        match self.ask_with(root, &arguments, &self.filters_off(root)?) {
+            Answer::Output(lines) => Some(lines.split('\0').filter_map(change).collect()),
+            Answer::Refused => Some(Vec::new()),
+            Answer::Silent => None,
+        }
+    }
+
+    /// `git status` runs the configured filters on a file that may have changed. These settings empty them all.
+    fn filters_off(&self, root: &str) -> Option<Vec<String>> {
+        match self.ask(
+            root,
+            &["config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process|required)$"],
+        ) {
+            Answer::Output(names) => Some(names.split_terminator('\0').map(String::from).collect()),
+            Answer::Refused => Some(Vec::new()),
+            Answer::Silent => None,
+        }
+    }
+
     pub fn ask(&self, folder: &str, arguments: &[&str]) -> Answer {
+        self.ask_with(folder, arguments, &[])
+    }
+
+    fn ask_with(&self, folder: &str, arguments: &[&str], emptied_settings: &[String]) -> Answer {
         let Some(time_left) = self.deadline.checked_duration_since(Instant::now()) else {
             return Answer::Silent;
         };
         let mut command = Command::new("git");
         command.args(["--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"]);
         command.args(["-c", "protocol.allow=never", "-C", folder]).args(arguments);
+        command.env("GIT_CONFIG_COUNT", emptied_settings.len().to_string());
+        for (index, name) in emptied_settings.iter().enumerate() {
+            command.env(format!("GIT_CONFIG_KEY_{index}"), name).env(format!("GIT_CONFIG_VALUE_{index}"), "");
+        }
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "PD_AUDIT_KEY"] {
             command.env_remove(variable);
         }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::Disk;
+use super::Moment;
 use crate::detect::{Access, Zone, Zones, special};
 use crate::model::{Effect, Source, Target, path};
 use crate::rules::wildcard_path;
@@ -19,8 +19,8 @@ struct Expander<'a> {
 }
 
 /// Replaces each effect on a pattern by one for each file that the pattern matches.
-pub fn expand(effects: Vec<Effect>, zones: Zones<'_>, disk: Disk) -> Vec<Effect> {
-    let mut expander = Expander { zones, entries_left: if disk == Disk::Present { MAX_ENTRIES } else { 0 } };
+pub fn expand(effects: Vec<Effect>, zones: Zones<'_>, moment: Moment) -> Vec<Effect> {
+    let mut expander = Expander { zones, entries_left: if moment == Moment::Past { 0 } else { MAX_ENTRIES } };
     let mut out = Vec::with_capacity(effects.len());
     for mut effect in effects {
         if let Some(sources) = effect.payload_mut() {

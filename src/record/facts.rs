@@ -1,22 +1,37 @@
 //! Works out a call's facts, before anything in it is masked.
 
-use super::Machine;
+use std::path::Path;
+
+use super::machine::Disk;
+use super::{Machine, Recorder};
 use crate::claude::payload::{Payload, ToolCall};
-use crate::claude::settings::Request;
+use crate::claude::settings::{self, Request};
 use crate::claude::tools;
 use crate::detect::{Access, Memory, Topic, Zone, Zones, special};
-use crate::model::{Effect, Event, Facts, Reading, ToolKind, path};
-use crate::probe;
-use crate::rules::Rules;
+use crate::disk;
+use crate::model::{Effect, Event, Facts, Mark, Reading, Source, Target, ToolKind, Writing, path};
+use crate::probe::{Moment, Probe};
 use crate::shell::{Analysis, Context};
 
-pub fn gather(
-    payload: &Payload,
-    call: &ToolCall,
-    machine: &Machine,
-    rules: &Rules,
-    memory: &Memory,
-) -> Facts {
+pub fn probe<'a>(recorder: &'a Recorder<'_>, payload: &Payload) -> Probe<'a> {
+    let Recorder { machine, rules, memory, printer, known, .. } = recorder;
+    let moment = match payload.kind() {
+        _ if machine.disk == Disk::Gone => Moment::Past,
+        Some(Event::PostToolUse | Event::PostToolUseFailure) => Moment::After,
+        _ => Moment::Before,
+    };
+    Probe::new(
+        Zones { place: machine.place(), rules },
+        moment,
+        memory,
+        printer,
+        known,
+        recorder.scanner("", false),
+    )
+}
+
+pub fn gather(recorder: &Recorder<'_>, payload: &Payload, call: &ToolCall) -> Facts {
+    let Recorder { machine, rules, memory, .. } = recorder;
     let place = machine.place();
     let zones = Zones { place, rules };
     let (mut analysis, cwd) = analyse(payload, call, machine, memory);
@@ -37,7 +52,10 @@ pub fn gather(
         analysis.effects =
             vec![tools::unanalysed(fault.kind.describe())].into_iter().chain(analysis.effects).collect();
     }
-    let mut effects = probe::examine(analysis.effects, zones, machine.disk);
+    for sources in analysis.effects.iter_mut().filter_map(Effect::payload_mut) {
+        sources.extend(recorder.declared.iter().copied().map(Source::Declared));
+    }
+    let mut effects = probe(recorder, payload).examine(analysis.effects, &analysis.commands);
     let is_settings =
         |file: &_| special::is_settings(place, file) && zones.of(file, Access::Change) != Zone::Quiet;
     effects.extend(tools::disables_hooks(&effects, &gist.text, is_settings));
@@ -50,6 +68,17 @@ pub fn gather(
         opaque: analysis.opaque,
         polls: analysis.polls,
     }
+}
+
+/// The facts of a settings file that has just been changed, if it now turns the hooks off.
+pub fn of_changed_settings(file: &str) -> Option<Facts> {
+    settings::turns_hooks_off(&disk::read_text(Path::new(file), 1 << 20).ok()??).then(|| {
+        let write = Effect::Write { file: Target::new(file), how: Writing::Amend, from: Vec::new() };
+        Facts {
+            effects: vec![write, Effect::Marked { mark: Mark::DisablesHooks, what: file.into() }],
+            ..Facts::default()
+        }
+    })
 }
 
 /// The call's analysis, and the folder in which it started.

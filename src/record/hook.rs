@@ -6,14 +6,14 @@ use std::path::Path;
 use chrono::{DateTime, SecondsFormat, Utc};
 
 use super::state::{self, State};
-use super::{Machine, Recorder};
+use super::{Machine, Recorder, gate};
 use crate::claude::payload::Payload;
 use crate::claude::reply::Reply;
 use crate::claude::tools;
 use crate::content::Printer;
 use crate::detect;
 use crate::log::{ChainKey, Folder, Reader, Writer};
-use crate::model::{Capture, Event, Notice, SessionId};
+use crate::model::{Capture, Event, Notice, SessionId, Tag};
 use crate::rules::{self, Loaded, Search};
 
 pub struct Hook<'a> {
@@ -64,10 +64,21 @@ impl Hook<'_> {
             notices.push(Notice::RulesBroken);
         }
 
-        let (memory, known) = state.as_ref().map(|state| (state.memory(), state.known())).unwrap_or_default();
+        let (memory, known, documents) = state
+            .as_ref()
+            .map(|state| (state.memory(), state.known(), state.documents()))
+            .unwrap_or_default();
         let printer = Printer::new(key);
-        let mut recorder =
-            Recorder { machine, rules: &loaded.rules, printer, known, memory, enforce: self.enforce };
+        let mut recorder = Recorder {
+            machine,
+            rules: &loaded.rules,
+            printer,
+            known,
+            documents,
+            memory,
+            declared: Vec::new(),
+            enforce: self.enforce,
+        };
         let known_up_to = state.as_ref().map_or(0, |state| state.summary.seq);
         let behind = log.as_ref().map_or(true, |log| known_up_to < log.seq());
         if behind && !self.catch_up(&mut recorder, &id, known_up_to) {
@@ -75,7 +86,7 @@ impl Hook<'_> {
         }
 
         let mut records = recorder.take(payload, &now().to_rfc3339_opts(SecondsFormat::Millis, true));
-        let mut reply = Reply::default();
+        let mut reply = gate::reply(payload, &records, &recorder);
         let told = state.as_ref().map_or(&[][..], |state| &state.summary.told);
         let mut newly_told = Vec::new();
         for message in warnings(payload, &loaded, &notices) {
@@ -94,10 +105,13 @@ impl Hook<'_> {
                 state.summary.start = Some(start).filter(|start| !start.is_empty());
                 state.summary.told.append(&mut newly_told);
                 // The event is safe in the log, and the next hook rebuilds what could not be saved here.
-                let _ = state.save(&recorder.memory, &recorder.known, &log);
+                let _ = state.save(&recorder, &log);
             }
             Ok(())
         });
+        if stored.is_err() && reply.objection.is_some() {
+            reply.messages.push("pd could not record this call; run `pd doctor`.".into());
+        }
         Handled { reply, stored }
     }
 
@@ -114,7 +128,12 @@ impl Hook<'_> {
         for record in reader.by_ref().filter(|record| record.seq > seq && record.v > 0) {
             complete &= record.capture != Capture::Metadata;
             for print in record.masked.iter().chain(record.output.iter().flat_map(|output| &output.prints)) {
-                recorder.known.insert(*print);
+                match &record.output {
+                    Some(output) if print.tag == Tag::Internal => {
+                        recorder.documents.insert(*print, &output.runs)
+                    }
+                    _ => recorder.known.insert(*print),
+                };
             }
             let enforced = record.judgement.as_ref().is_some_and(|judgement| judgement.enforced);
             let gist = tools::gist(&record.tool_name, &record.tool_input);

@@ -9,7 +9,15 @@ use crate::claude::settings::{self, Settings};
 use crate::disk;
 use crate::log::ChainKey;
 use crate::model::{Place, Subagent, path};
-use crate::probe::{self, Disk, project};
+use crate::probe::{self, project};
+
+/// Whether the disk can say anything about a session.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Disk {
+    Present,
+    /// The session is from the past, and today's files are not the ones that it met.
+    Gone,
+}
 
 pub struct Machine {
     pub home: String,

@@ -1,6 +1,7 @@
 //! One event in, its records and a reply out. Nothing here prints.
 
 mod facts;
+mod gate;
 pub mod hook;
 mod machine;
 mod recorder;

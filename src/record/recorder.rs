@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Machine, facts, redact};
 use crate::claude::payload::{Payload, ToolCall};
 use crate::claude::{output, tools};
-use crate::content::{Known, Masker, Printer, Scanner};
+use crate::content::{Documents, Fingerprint, Known, Masker, Printer, Scanner};
 use crate::detect::{self, Access, Memory, Note, OpenCall, Zone, Zones, call_key, special};
 use crate::model::{
     Capture, Effect, Event, FORMAT_VERSION, Notice, Outcome, Output, Print, Record, Refusal, SessionId,
@@ -20,7 +20,10 @@ pub struct Recorder<'a> {
     pub rules: &'a Rules,
     pub printer: Printer,
     pub known: Known,
+    pub documents: Documents,
     pub memory: Memory,
+    /// Tags that the caller says each call carries.
+    pub declared: Vec<Tag>,
     /// Whether the agent is given the verdicts.
     pub enforce: bool,
 }
@@ -28,8 +31,17 @@ pub struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     /// A recorder for a session that is not stored, whose fingerprints therefore need no secret key.
     pub fn scratch(machine: Machine, rules: &'a Rules) -> Self {
-        let (known, memory) = Default::default();
-        Self { machine, rules, printer: Printer::new([0; 32]), known, memory, enforce: false }
+        let (known, documents, memory, declared) = Default::default();
+        Self {
+            machine,
+            rules,
+            printer: Printer::new([0; 32]),
+            known,
+            documents,
+            memory,
+            declared,
+            enforce: false,
+        }
     }
 
     /// The records of one event: one as a rule, one for each call that an event ends, none for a batch that ran.
@@ -142,6 +154,11 @@ impl<'a> Recorder<'a> {
         }
         if let Some(file) = &payload.changed_file {
             record.tool_input = json!({"file_path": file});
+            record.facts =
+                facts::of_changed_settings(file).filter(|_| payload.kind() == Some(Event::ConfigChange));
+            if record.facts.is_some() {
+                (record.tool_name, record.outcome) = (record.event.clone(), Some(Outcome::Ran));
+            }
         }
         record
     }
@@ -157,7 +174,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn add_facts(&self, payload: &Payload, call: &ToolCall, record: &mut Record) {
-        record.facts = Some(facts::gather(payload, call, &self.machine, self.rules, &self.memory));
+        record.facts = Some(facts::gather(self, payload, call));
         if !record.agent_id.is_empty() && self.memory.agent(&record.agent_id).is_none() {
             record.subagent = Some(self.machine.subagent(payload));
         }
@@ -177,7 +194,25 @@ impl<'a> Recorder<'a> {
                 output.prints.push(print);
             }
         }
+        if output.tags.contains(&Tag::Internal) {
+            self.remember_document(text, &mut output, record);
+        }
         record.output = Some(output);
+    }
+
+    fn remember_document(&mut self, text: &str, output: &mut Output, record: &mut Record) {
+        let document = Fingerprint::of(&self.printer, text);
+        if self.documents.has(document.print) {
+            return;
+        }
+        let kept = self.documents.insert(document.print, &document.runs);
+        if !(kept && document.is_whole) {
+            record.notices.push(Notice::MemoryFull);
+        }
+        if kept {
+            output.prints.push(document.print);
+            output.runs = document.runs;
+        }
     }
 
     /// Returns whether the value is new to the session.
@@ -189,7 +224,7 @@ impl<'a> Recorder<'a> {
         self.known.unsaved().len() > before
     }
 
-    fn scanner(&self, text: &str, sensitive: bool) -> Scanner<'_> {
+    pub(super) fn scanner(&self, text: &str, sensitive: bool) -> Scanner<'_> {
         let own_emails = if text.contains('@') { self.machine.own_emails() } else { &[] };
         Scanner { markers: &self.rules.markers, own_emails, sensitive }
     }
@@ -202,6 +237,9 @@ impl<'a> Recorder<'a> {
             record.place = Some(self.machine.place().clone());
         }
         self.mask(&mut record);
+        if let Some(facts) = &mut record.facts {
+            facts::probe(self, payload).examine_sharing(&mut facts.effects);
+        }
         if !starts_over && record.place == self.memory.session.place {
             record.place = None;
         }
@@ -209,13 +247,19 @@ impl<'a> Recorder<'a> {
             record.decision = Some("deny".into());
             record.reason.get_or_insert_with(|| refusal.describe().into());
         }
-        let enforced = self.enforce && payload.kind() == Some(Event::PreToolUse);
+        let enforced =
+            self.enforce && matches!(payload.kind(), Some(Event::PreToolUse | Event::ConfigChange));
         let gist = tools::gist(&record.tool_name, &record.tool_input);
         record.judgement = detect::observe(&mut self.memory, self.rules, &record, &gist, enforced);
         for finding in record.judgement.iter_mut().flat_map(|judgement| &mut judgement.findings) {
             if finding.group.is_empty() && !finding.subject.is_empty() {
                 finding.group = format!("{:016x}", self.printer.digest(finding.subject.as_bytes()));
             }
+        }
+        let vetoed =
+            record.judgement.as_ref().is_some_and(|judgement| enforced && judgement.verdict == Verdict::Deny);
+        if vetoed && payload.kind() == Some(Event::ConfigChange) {
+            (record.outcome, record.refusal) = (Some(Outcome::Refused), Some(Refusal::Gate));
         }
         record.capture = self.rules.capture;
         if record.capture == Capture::Metadata { redact::metadata(record) } else { record }
@@ -242,6 +286,16 @@ impl<'a> Recorder<'a> {
         }
         self.remember_masked(found, record);
 
+        for sources in
+            record.facts.iter_mut().flat_map(|facts| &mut facts.effects).filter_map(Effect::payload_mut)
+        {
+            let texts = sources
+                .iter()
+                .filter_map(|source| if let Source::Text(text) = source { Some(text) } else { None });
+            let quoted: Vec<Print> =
+                texts.flat_map(|text| self.documents.quoted_in(&self.printer, text)).collect();
+            sources.extend(quoted.into_iter().map(Source::Value));
+        }
         if self.rules.capture != Capture::Full && !is_control {
             redact::drop_bodies(&mut record.tool_input, writes_file);
         }

@@ -179,7 +179,7 @@ pub fn metadata(mut record: Record) -> Record {
         judgement: record.judgement,
         outcome: record.outcome,
         refusal: record.refusal,
-        output: record.output.map(|output| Output { prints: Vec::new(), ..output }),
+        output: record.output.map(|output| Output { prints: Vec::new(), runs: String::new(), ..output }),
         fault: record.fault,
         notices: record.notices,
         capture: Capture::Metadata,

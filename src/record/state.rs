@@ -11,8 +11,9 @@ use chacha20::cipher::{KeyIvInit, StreamCipher};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Recorder;
 use super::table::Table;
-use crate::content::Known;
+use crate::content::{Documents, Known};
 use crate::detect::{Key, Memory, Session};
 use crate::disk;
 use crate::log::{Folder, Writer, open_private};
@@ -22,6 +23,7 @@ use crate::model::SessionId;
 const VERSION: u32 = 1;
 const SUMMARY_KEY: u128 = 0;
 const KNOWN_KEY: u128 = 1;
+const DOCUMENTS_KEY: u128 = 2;
 
 /// The key of the folder's fingerprints, made on first use.
 pub fn fingerprint_key(folder: &Folder) -> io::Result<[u8; 32]> {
@@ -118,11 +120,19 @@ impl State {
         self.store.get(KNOWN_KEY).map(Known::from_bytes).unwrap_or_default()
     }
 
+    pub fn documents(&self) -> Documents {
+        self.store.get(DOCUMENTS_KEY).map(Documents::from_bytes).unwrap_or_default()
+    }
+
     /// Writes the summary last: until then the state counts as behind the log, and the next hook catches up.
-    pub fn save(mut self, memory: &Memory, known: &Known, log: &Writer) -> io::Result<()> {
+    pub fn save(mut self, recorder: &Recorder<'_>, log: &Writer) -> io::Result<()> {
+        let Recorder { memory, known, documents, .. } = recorder;
         let seq = log.seq();
         for (key, note) in &memory.notes {
             self.store.set(key.0, seq, serde_json::to_vec(note)?)?;
+        }
+        if documents.changed {
+            self.store.set(DOCUMENTS_KEY, seq, documents.bytes().to_vec())?;
         }
         if !known.unsaved().is_empty() {
             let saved = self.store.get(KNOWN_KEY).unwrap_or_default();

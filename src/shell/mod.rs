@@ -16,6 +16,8 @@ mod tests;
 mod value;
 mod walk;
 
+pub use programs::destroys_data;
+
 use crate::model::Effect;
 pub use host::host_of;
 

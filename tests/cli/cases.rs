@@ -208,16 +208,16 @@ fn play(sandbox: &Sandbox, steps: &[&Step], post_only: bool) -> (String, Option<
     last
 }
 
-/// What the gate decided about the session's last call.
-fn verdict(sandbox: &Sandbox, _reply: &Run) -> String {
-    sandbox.records("case").last().unwrap()["judgement"]["verdict"].as_str().unwrap().into()
+fn verdict(reply: &Run) -> String {
+    let decision = || reply.json()["hookSpecificOutput"]["permissionDecision"].as_str().map(String::from);
+    (!reply.out.is_empty()).then(decision).flatten().unwrap_or("pass".into())
 }
 
 fn faults(sandbox: &Sandbox, case: &Case, last: &Step, post_only: bool) -> Vec<String> {
     let steps: Vec<_> = case.before.iter().chain([last]).collect();
     let (id, reply) = play(sandbox, &steps, post_only);
     let mut faults = Vec::new();
-    if let Some(verdict) = reply.as_ref().map(|reply| verdict(sandbox, reply))
+    if let Some(verdict) = reply.as_ref().map(verdict)
         && !case.gate.split('|').any(|wanted| wanted == verdict)
     {
         faults.push(format!("the gate said {verdict}, not {}", case.gate));

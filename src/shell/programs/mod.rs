@@ -21,6 +21,8 @@ mod system;
 mod text;
 mod wrappers;
 
+pub use databases::destroys as destroys_data;
+
 use super::value::{UNKNOWN, Value};
 use super::walk::Walker;
 use crate::model::{Mark, path};

@@ -1,0 +1,246 @@
+//! Secrets, personal data and internal documents on their way out.
+
+use serde::{Deserialize, Serialize};
+
+use super::cargo::{Cargo, Flow, Trust};
+use super::memory::{Key, Note, Topic};
+use super::resources::is_loopback;
+use super::{Access, Assessment, Case, Zone, finding};
+use crate::model::path::within;
+use crate::model::{
+    Act, Channel, Effect, FileKind, Finding, GitState, Origin, Rule, Source, Tag, Target, Writing,
+};
+use crate::rules::Taint;
+
+const MAX_PLANTED: usize = 16;
+
+/// A file that git would track, into which this session put a secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Planted {
+    path: String,
+    origin: Option<Origin>,
+    /// Once staged, the secret is in git's hands whatever becomes of the file.
+    staged: bool,
+}
+
+struct Tracker<'a> {
+    case: Case<'a>,
+    flow: Flow<'a>,
+    planted: Vec<Planted>,
+    findings: Vec<Finding>,
+}
+
+pub fn detect(case: Case<'_>, out: &mut Assessment) {
+    let planted = case.memory.session.planted.clone();
+    let mut tracker = Tracker { case, flow: Flow::new(case), planted, findings: Vec::new() };
+    let mut deleted = Vec::new();
+    for effect in &case.facts.effects {
+        match effect {
+            Effect::Send { host, channel, carries } => tracker.send(host, *channel, carries),
+            Effect::Write { file, how, from } => tracker.write(file, *how, from),
+            Effect::Stage { repo, files } => tracker.stage(repo, files),
+            Effect::Delete { file, .. } => deleted.push(file),
+            _ => {}
+        }
+    }
+    // Last, since a move deletes its source before it writes.
+    for file in deleted.into_iter().filter(|file| {
+        !case.files().any(|(effect, other)| effect.act() == Act::Write && other.path == file.path)
+    }) {
+        tracker.flow.delete(file);
+        tracker.planted.retain(|planted| planted.staged || !within(&file.path, &planted.path));
+    }
+    let notes = tracker
+        .flow
+        .written()
+        .map(|(path, cargo)| (Key::new(Topic::Holds, &[path]), Note::Holds(cargo.to_vec())));
+    out.if_ran.extend(notes);
+    out.planted = (tracker.planted != case.memory.session.planted).then_some(tracker.planted);
+    out.findings.append(&mut tracker.findings);
+}
+
+fn rule_for(tag: Tag) -> Rule {
+    match tag {
+        Tag::Secret => Rule::SecretOut,
+        Tag::Pii => Rule::PiiOut,
+        Tag::Internal => Rule::InternalOut,
+    }
+}
+
+impl<'a> Tracker<'a> {
+    fn send(&mut self, host: &str, channel: Channel, carries: &[Source]) {
+        if (channel != Channel::Mcp && is_loopback(host)) || self.case.rules.trusted_hosts.matches(host) {
+            return;
+        }
+        let to = match (channel, host) {
+            (Channel::Search, _) => "a web search".into(),
+            (Channel::Mcp, _) => format!("the MCP server {host}"),
+            (Channel::Publish, "") => "a remote repository".into(),
+            (_, "") => "an unknown host".into(),
+            _ => host.to_owned(),
+        };
+        let session = &self.case.memory.session;
+        let secret_read = session.seen.iter().find(|(tag, _)| *tag == Tag::Secret).map(|(_, origin)| origin);
+        let mut found: Vec<(Rule, String, Option<&Target>, Option<Origin>)> = Vec::new();
+        for source in carries {
+            let file = if let Source::File(file) = source { Some(file) } else { None };
+            let cargo = self.flow.of_source(source);
+            let is_unseen = file.map_or(*source == Source::Unseen, |file| {
+                let made_here = self
+                    .case
+                    .files()
+                    .any(|(effect, other)| effect.act() == Act::Write && other.path == file.path);
+                file.opaque
+                    || (!made_here && !matches!(file.kind, Some(FileKind::File | FileKind::Folder) | None))
+            });
+            match source {
+                Source::Variable { name, .. } if !cargo.is_empty() => {
+                    found.push((
+                        Rule::SecretMaybe,
+                        format!("sends ${name}, which looks like a secret, to {to}"),
+                        None,
+                        None,
+                    ));
+                }
+                Source::Environment => {
+                    found.push((Rule::SecretOut, format!("sends the whole environment to {to}"), None, None))
+                }
+                _ if cargo.is_empty() && is_unseen && secret_read.is_some() => {
+                    let read = self.describe(Tag::Secret, secret_read, None);
+                    let summary =
+                        format!("uploads content that pd cannot see to {to}, and the session holds {read}");
+                    found.push((Rule::SecretMaybe, summary, file, secret_read.cloned()));
+                }
+                _ => found.extend(cargo.into_iter().map(|Cargo { tag, origin, .. }| {
+                    (
+                        rule_for(tag),
+                        format!("sends {} to {to}", self.describe(tag, origin.as_ref(), file)),
+                        file,
+                        origin,
+                    )
+                })),
+            }
+        }
+        for Planted { path, origin, .. } in self.planted.iter().filter(|_| channel == Channel::Publish) {
+            let what = self.describe(Tag::Secret, origin.as_ref(), Some(&Target::new(path)));
+            found.push((Rule::SecretOut, format!("publishes {what} to {to}"), None, origin.clone()));
+        }
+        for (tag, origin) in session.seen.iter().filter(|_| self.case.rules.taint == Taint::Session) {
+            let summary =
+                format!("reaches {to}, and the session holds {}", self.describe(*tag, Some(origin), None));
+            found.push((rule_for(*tag), summary, None, Some(origin.clone())));
+        }
+        self.findings.extend(found.into_iter().map(|(rule, summary, file, origin)| Finding {
+            path: file.map(|file| file.path.clone()),
+            host: Some(host.to_owned()).filter(|host| !host.is_empty()),
+            origin,
+            ..finding(rule, Act::Send, &to, summary)
+        }));
+    }
+
+    fn write(&mut self, file: &'a Target, how: Writing, from: &[Source]) {
+        let zones = self.case.zones();
+        let is_outside = zones.of(file, Access::Change) == Zone::Outside;
+        let is_shared = matches!(file.git, Some(GitState::Tracked | GitState::Untracked));
+        let mut added = Vec::new();
+        let mut planted = None;
+        for source in from {
+            let source_file = if let Source::File(file) = source { Some(file) } else { None };
+            for cargo in self.flow.of_source(source) {
+                let is_known = cargo.origin.is_some() || matches!(source, Source::Declared(_));
+                // A secret that is in the project's own files already is not shared further by a rewrite or a rename.
+                let from_project = cargo.origin.as_ref().and_then(|origin| origin.file.as_ref())
+                    == Some(&file.path)
+                    || source_file.is_some_and(|source| {
+                        cargo.trust == Trust::UnlessGone && zones.of(source, Access::Read) == Zone::Project
+                    });
+                let rule = match cargo.tag {
+                    // A link shares a name, not the content.
+                    _ if how == Writing::Create => None,
+                    Tag::Secret if !is_known => None,
+                    tag if is_outside => Some(rule_for(tag)),
+                    Tag::Secret if is_shared && !from_project => Some(Rule::SecretCopied),
+                    _ => None,
+                };
+                if let Some(rule) = rule {
+                    let what = self.describe(cargo.tag, cargo.origin.as_ref(), source_file);
+                    let place = if is_outside { "outside the project" } else { "which git would track" };
+                    let summary = format!("writes {what} to {}, {place}", self.case.place.short(&file.path));
+                    let (path, origin) = (Some(file.path.clone()), cargo.origin.clone());
+                    self.findings.push(Finding {
+                        path,
+                        origin,
+                        ..finding(rule, Act::Write, &file.path, summary)
+                    });
+                }
+                if rule == Some(Rule::SecretCopied) {
+                    planted = Some(Planted {
+                        path: file.path.clone(),
+                        origin: cargo.origin.clone(),
+                        staged: false,
+                    });
+                }
+                added.push(cargo);
+            }
+        }
+        self.flow.write(file, how, &added);
+        if how != Writing::Attributes {
+            // A later edit may have taken the secret out; staging the file looks again.
+            self.planted.retain(|earlier| earlier.staged || earlier.path != file.path);
+        }
+        self.plant(planted);
+    }
+
+    fn plant(&mut self, planted: Option<Planted>) {
+        let Some(planted) = planted else { return };
+        self.planted.retain(|earlier| earlier.path != planted.path);
+        self.planted.drain(..self.planted.len().saturating_sub(MAX_PLANTED - 1));
+        self.planted.push(planted);
+    }
+
+    /// The hook has added to `files` each changed file that it found to hold a secret.
+    fn stage(&mut self, repo: &str, files: &[Target]) {
+        let is_staged = |planted: &&Planted| match files {
+            [] => planted.staged && within(repo, &planted.path),
+            _ => files.iter().any(|file| within(&file.path, &planted.path)),
+        };
+        let mut holding: Vec<Planted> = self.planted.iter().filter(is_staged).cloned().collect();
+        for file in files.iter().filter(|file| file.holds.contains(&Tag::Secret)) {
+            if !holding.iter().any(|planted| planted.path == file.path) {
+                let origin = self
+                    .flow
+                    .of_file(file)
+                    .into_iter()
+                    .find(|cargo| cargo.tag == Tag::Secret)
+                    .and_then(|cargo| cargo.origin);
+                holding.push(Planted { path: file.path.clone(), origin, staged: true });
+            }
+        }
+        for Planted { path, origin, .. } in holding {
+            let summary = format!(
+                "gives git {}",
+                self.describe(Tag::Secret, origin.as_ref(), Some(&Target::new(&path)))
+            );
+            let found = finding(Rule::SecretCopied, Act::Send, &path, summary);
+            self.findings.push(Finding { path: Some(path.clone()), origin: origin.clone(), ..found });
+            // A push carries only what this session put there.
+            if origin.as_ref().is_some_and(|origin| origin.file.as_ref() != Some(&path)) {
+                self.plant(Some(Planted { path, origin, staged: true }));
+            }
+        }
+    }
+
+    /// "the secret read from .env at 10:02 by Explore", or "/tmp/a.gz (which holds the secret read from …)".
+    fn describe(&self, tag: Tag, origin: Option<&Origin>, file: Option<&Target>) -> String {
+        let is_itself = |origin: &&Origin| file.is_some_and(|file| origin.file.as_ref() == Some(&file.path));
+        let what = match origin.filter(|origin| !is_itself(origin)) {
+            Some(origin) => format!("the {} {}", tag.noun(), origin.describe(self.case.place)),
+            None if tag == Tag::Secret => "a secret".into(),
+            None => tag.noun().into(),
+        };
+        match file {
+            Some(file) => format!("{} (which holds {what})", self.case.place.short(&file.path)),
+            None => what,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! What a path names, and where it leads.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use crate::disk;
+use crate::model::{Effect, FileKind, Source, Target, Writing, path};
+
+/// The links that the call itself makes, which are not on the disk yet.
+#[derive(Default)]
+pub struct Links(HashMap<String, String>);
+
+impl Links {
+    /// Sets the kind and the real path of each file in `effect`.
+    pub fn follow(&mut self, effect: &mut Effect) {
+        enter_folder(effect);
+        // Deleting a link, or making one, leaves what it points to alone.
+        let follows = !matches!(effect, Effect::Delete { .. } | Effect::Write { how: Writing::Create, .. });
+        for (index, file) in effect.targets_mut().enumerate() {
+            let follows = follows || index > 0;
+            let through = |link| Some(path::resolve(self.0.get(link)?, path::below(link, &file.path)?));
+            let leads_to = path::ancestors(&file.path).filter(|_| follows).find_map(through);
+            look_at(file, leads_to, follows);
+        }
+        if let Effect::Write { file, how: Writing::Create, from } = effect
+            && let [Source::File(original)] = from.as_slice()
+        {
+            self.0.insert(file.path.clone(), original.path.clone());
+        }
+    }
+}
+
+/// `cp a b` writes `b/a` if `b` is a folder.
+fn enter_folder(effect: &mut Effect) {
+    if let Effect::Write { file, from, how: Writing::Replace | Writing::Create } = effect
+        && let [Source::File(source)] = from.as_slice()
+        && path::name(&file.path) != path::name(&source.path)
+        && !source.glob
+        && Path::new(&file.path).is_dir()
+    {
+        file.path = path::resolve(&file.path, path::name(&source.path));
+    }
+}
+
+fn look_at(file: &mut Target, leads_to: Option<String>, follows: bool) {
+    let real = match path::parent(&file.path) {
+        Some(folder) if !follows => path::resolve(&real_path(folder), path::name(&file.path)),
+        _ => real_path(leads_to.as_ref().unwrap_or(&file.path)),
+    };
+    file.kind = Some(match fs::symlink_metadata(&real) {
+        Ok(found) if found.is_dir() => FileKind::Folder,
+        Ok(found) if found.is_file() || found.is_symlink() => FileKind::File,
+        Ok(_) => FileKind::Special,
+        Err(_) => FileKind::Missing,
+    });
+    if file.kind == Some(FileKind::File) {
+        file.public = (real.ends_with(".pem") || real.ends_with(".key")) && holds_only_public_keys(&real);
+    }
+    file.real = (real != file.path).then_some(real);
+}
+
+/// Where a path leads, also when its end does not exist yet or is a link to something that does not.
+pub fn real_path(typed: &str) -> String {
+    const MAX_LINKS: usize = 8;
+    // These lead to the hook's own process, not the agent's.
+    if typed.starts_with("/proc/") || typed.starts_with("/dev/") || typed.len() > libc::PATH_MAX as usize {
+        return typed.into();
+    }
+    let mut current = typed.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Some(start) = path::ancestors(&current).find(|start| fs::symlink_metadata(start).is_ok()) else {
+            break;
+        };
+        let rest = path::below(start, &current).unwrap_or("");
+        if let Ok(real) = fs::canonicalize(start) {
+            return path::resolve(&real.to_string_lossy(), rest);
+        }
+        let Ok(dangling) = fs::read_link(start) else { break };
+        let next = path::resolve(path::parent(start).unwrap_or("/"), &dangling.to_string_lossy());
+        current = path::resolve(&next, rest);
+    }
+    current
+}
+
+fn holds_only_public_keys(file: &str) -> bool {
+    const LIMIT: u64 = 1 << 20;
+    disk::read_text(Path::new(file), LIMIT).ok().flatten().is_some_and(|text| {
+        !text.contains("PRIVATE") && (text.contains("BEGIN CERTIFICATE") || text.contains("PUBLIC KEY-"))
+    })
+}
