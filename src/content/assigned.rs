@@ -49,6 +49,8 @@ impl Assignment {
     fn at(text: &[u8], sign: usize, sensitive: bool) -> Option<Self> {
         let sign_length = match after(text, sign) {
             [b':', b':', ..] | [b'=', b'=', ..] => return None,
+            // The second colon of `::` follows no name.
+            [b':', ..] if byte_before(text, sign) == b':' => return None,
             [b':', b'=', ..] | [b'=', b'>', ..] => 2,
             _ => 1,
         };
@@ -80,7 +82,9 @@ impl Assignment {
         let is_code = !self.is_quoted(text)
             && (b"([".contains(&next)
                 || (is_member_access(value) && (b",)".contains(&next) || !self.is_tight(text))));
-        if text[self.sign] == b'>' && !after(text, self.value.end).starts_with(b"</") {
+        // The token of a README's badge is meant to be published.
+        let is_badge = text[..self.name.start].ends_with(b"badge.svg?");
+        if is_badge || (text[self.sign] == b'>' && !after(text, self.value.end).starts_with(b"</")) {
             false
         } else if !is_vague(name) {
             if sensitive { Bar::Any.is_met_by(value) } else { !is_code && self.meets_its_bar(text) }

@@ -1,10 +1,12 @@
-//! Secrets known by their position: after an option, in SQL, in a netrc or pgpass line.
+//! Secrets known by their position: after an option, fed to sudo, in SQL, in a netrc or pgpass line.
 
 use std::ops::Range;
 
 use memchr::memmem;
 
-use super::bytes::{BLANK, DIGIT, DOTTED, WORD, byte_at, byte_before, contains, line_before, listed, words};
+use super::bytes::{
+    BLANK, DIGIT, DOTTED, WORD, byte_at, byte_before, contains, line_after, line_before, listed, words,
+};
 use super::names::{names_a_password, names_a_secret};
 use super::scan::Hit;
 use super::value::{Bar, PUNCTUATION, SPACE, value_at};
@@ -39,7 +41,8 @@ pub fn find(text: &[u8], lowercase: &[u8], sensitive: bool, hits: &mut Vec<Hit>)
         memmem::find_iter(lowercase, keyword)
             .filter_map(|at| keyword_value(text, at..at + keyword.len(), sensitive))
     });
-    hits.extend(options.chain(after_keyword).map(|range| Hit::secret("password", range)));
+    let piped = memmem::find_iter(text, b"sudo -").filter_map(|at| sudo_password(text, at));
+    hits.extend(options.chain(piped).chain(after_keyword).map(|range| Hit::secret("password", range)));
     if sensitive {
         let mut start = 0;
         for line in text.split(|&byte| byte == b'\n') {
@@ -62,6 +65,12 @@ fn option_value(text: &[u8], dash: usize) -> Option<Range<usize>> {
         };
         let is_operand = !text[value.clone()].starts_with(b"-") && !contains(&text[value.clone()], ",src=");
         return (is_operand && bar.is_met_by(&text[value.clone()])).then_some(value);
+    }
+    if matches!(name, b"-pass" | b"-passin" | b"-passout" | b"-password") {
+        // OpenSSL's other sources are `env:`, `file:` and `fd:`.
+        let value = value_at(text, dash + name.len() + 1, &PUNCTUATION);
+        let password = text[value.clone()].strip_prefix(b"pass:")?;
+        return Bar::Any.is_met_by(password).then(|| value.end - password.len()..value.end);
     }
     OPTIONS.iter().find_map(|&(option, takes, programs)| {
         let is_long = option.len() > 2;
@@ -88,6 +97,30 @@ fn option_value(text: &[u8], dash: usize) -> Option<Range<usize>> {
         let is_something_else = (spaced && takes == Takes::Attached) || password.starts_with(b"-");
         (!is_something_else && Bar::Any.is_met_by(password)).then_some(value)
     })
+}
+
+/// The password in `echo password | sudo -S` or `sudo -S … <<< password`, where `sudo` is at `at`.
+fn sudo_password(text: &[u8], at: usize) -> Option<Range<usize>> {
+    let command = line_after(text, at, REACH);
+    let mut options = command.split(|&byte| byte == b' ').skip(1).take_while(|word| word.starts_with(b"-"));
+    options.find(|option| *option == b"--stdin" || option.contains(&b'S'))?;
+    let start = match line_before(text, at, REACH) {
+        line if line.trim_ascii_end().ends_with(b"|") => {
+            let printer =
+                ["echo ", "printf "].iter().filter_map(|name| memmem::rfind(line, name.as_bytes())).max()?;
+            let mut start = BLANK.end(text, WORD.end(text, at - line.len() + printer));
+            // Past `-n`, or past a format.
+            let rest = &text[start..at];
+            if matches!(rest, [b'-', ..] | [b'%', b's', ..] | [_, b'%', b's', ..]) {
+                start = BLANK.end(text, start + memchr::memchr(b' ', rest)?);
+            }
+            let end = value_at(text, start, &PUNCTUATION).end;
+            (text.get(end..at)?.iter().all(|byte| b"'\" |".contains(byte))).then_some(start)?
+        }
+        _ => BLANK.end(text, at + memmem::find(command, b"<<<")? + 3),
+    };
+    let value = value_at(text, start, &PUNCTUATION);
+    Bar::Any.is_met_by(&text[value.clone()]).then_some(value)
 }
 
 /// Whether the command that `at` is in names one of these programs before it.

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::bytes::{ALNUM, byte_at, byte_before};
-use super::encoded::each_form;
 use super::printer::{HEAD_BYTES, Printer, head_of, slide};
 use super::value::MAX_VALUE;
 use crate::model::{Print, Tag};
@@ -11,7 +10,7 @@ use crate::model::{Print, Tag};
 const CAPACITY: usize = 10_000;
 /// The share that values other than secrets may take.
 const CAPACITY_FOR_OTHERS: usize = 5_000;
-/// MAC, anchor, length, tag. The tag is last and never 0, so an entry filled up with zeros is void.
+/// MAC, anchor, length, and the tag counted from 1.
 const ENTRY: usize = 15;
 /// A shorter value is only found as a whole word, since it turns up inside others by chance.
 const MIN_EMBEDDED: usize = 8;
@@ -27,16 +26,14 @@ pub struct Known {
     /// One print for each head and length, so that values that start alike are tried once for each length.
     by_head: Chains,
     by_anchor: Chains,
-    /// How many bytes the file's last entry lacks.
-    torn: usize,
     unsaved: Vec<u8>,
 }
 
 impl Known {
-    /// Loads the content of an append-only file. A torn entry is ignored.
+    /// Loads what [`Self::unsaved`] gave in earlier calls, joined.
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        let (entries, rest) = bytes.as_chunks::<ENTRY>();
-        let mut known = Self { torn: (ENTRY - rest.len()) % ENTRY, ..Self::default() };
+        let (entries, _) = bytes.as_chunks::<ENTRY>();
+        let mut known = Self::default();
         known.prints.reserve(entries.len().min(CAPACITY));
         for print in entries.iter().filter_map(decode).filter(is_findable).take(CAPACITY) {
             known.index(print);
@@ -53,29 +50,13 @@ impl Known {
             return false;
         }
         self.index(print);
-        self.unsaved.extend(std::iter::repeat_n(0, std::mem::take(&mut self.torn)));
         encode(print, &mut self.unsaved);
         true
     }
 
-    /// What to append to the file as it was loaded. If its last entry is torn, this first fills it up.
+    /// What to append to the bytes that were loaded.
     pub fn unsaved(&self) -> &[u8] {
         &self.unsaved
-    }
-
-    /// The known values in a text, plain or encoded, in order of position.
-    pub fn find(&self, printer: &Printer, text: &str) -> Vec<(Print, Range<usize>)> {
-        let mut found = Vec::new();
-        if let Some(shortest) = self.shortest {
-            each_form(text.as_bytes(), shortest, &mut |form| {
-                self.find_plain(printer, form.bytes, |print, range| {
-                    found.push((print, form.place(text, range)))
-                });
-            });
-        }
-        found.sort_by_key(|(print, range)| (range.start, range.end, *print));
-        found.dedup();
-        found
     }
 
     pub(super) fn shortest(&self) -> Option<usize> {

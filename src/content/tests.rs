@@ -177,7 +177,8 @@ fn known_values_are_found_in_every_encoding() {
         text.as_bytes().chunks(20).map(String::from_utf8_lossy).collect::<Vec<_>>().join(with)
     };
     for value in [key().as_str(), "ab+7/z?>~é Q9"] {
-        let known = knowing(&[value]);
+        let (printer, known) = (printer(), knowing(&[value]));
+        let masker = Masker::new(&printer, &known, Scanner::default());
         for lead in ["", "a", "ab"] {
             let plain = format!("{lead}{value}z");
             let base64 = STANDARD.encode(&plain);
@@ -197,32 +198,45 @@ fn known_values_are_found_in_every_encoding() {
             ];
             for form in forms {
                 let text = format!("curl host/a{form} -v");
-                let found = known.find(&printer(), &text);
-                assert!(!found.is_empty(), "{text}");
-                for (print, range) in found {
-                    assert_eq!(print, printer().print(Tag::Secret, value));
-                    assert!(
-                        range.start >= 11 && range.end <= 11 + form.len() && range.len() >= value.len(),
-                        "{text}"
-                    );
-                }
+                assert_eq!(masker.prints(&text), [printer.print(Tag::Secret, value)], "{text}");
+                let masked = masker.mask(&text);
+                let (before, mask) = masked.split_once("[secret:").unwrap();
+                assert!(before.starts_with("curl host/a") && masked.ends_with(" -v"), "{masked}");
+                assert!(text.len() - before.len() - mask[9..].len() >= value.len(), "{masked}");
             }
         }
-        assert_eq!(known.find(&printer(), &value[..value.len() - 1]), []);
+        assert_eq!(masker.prints(&value[..value.len() - 1]), []);
     }
 }
 
 #[test]
-fn a_torn_entry_loses_nothing_else() {
-    let mut file = knowing(&["first-value", "second-value"]).unsaved().to_vec();
-    file.truncate(file.len() - 4);
-    let mut known = Known::from_bytes(file.clone());
-    assert!(known.insert(printer().print(Tag::Secret, "first-value")));
-    assert!(known.unsaved().is_empty());
-    assert!(known.insert(printer().print(Tag::Pii, "third-value")));
-    file.extend(known.unsaved());
-    let found = Known::from_bytes(file).find(&printer(), "first-value second-value third-value");
-    assert_eq!(found.into_iter().map(|(_, range)| range).collect::<Vec<_>>(), [0..11, 25..36]);
+fn saved_values_are_found_again() {
+    let (printer, mut saved) = (printer(), knowing(&["first-value"]).unsaved().to_vec());
+    let prints = [printer.print(Tag::Secret, "first-value"), printer.print(Tag::Pii, "second-value")];
+    let mut known = Known::from_bytes(saved.clone());
+    assert!(known.insert(prints[0]) && known.unsaved().is_empty());
+    assert!(known.insert(prints[1]));
+    saved.extend(known.unsaved());
+    let known = Known::from_bytes(saved);
+    assert_eq!(Masker::new(&printer, &known, Scanner::default()).prints("first-value second-value"), prints);
+}
+
+#[test]
+fn a_badges_token_is_public() {
+    check(Scanner::default(), Tag::Secret, "https://ci.example.net/badge.svg?token=§ /api?token=‹§›");
+}
+
+#[test]
+fn passwords_piped_to_sudo_or_given_to_openssl() {
+    let cases = r#"
+        echo ‹swordfish› | sudo -S make install¶echo -n '‹two words›'|sudo -k -S id
+        printf '%s\n' "‹swordfish›" | sudo --stdin id¶sudo -S id <<< ‹swordfish›
+        echo "$PASSWORD" | sudo -S id¶echo swordfish | sudo tee -a notes¶cat answer | sudo -S id
+        echo swordfish | sudo pacman -S vim
+        openssl enc -aes256 -pass pass:‹swordfish› -in a¶openssl rsa -passin 'pass:‹two words›'
+        openssl enc -pass env:PHRASE -passout file:phrase -passin pass:$PHRASE
+    "#;
+    check(Scanner::default(), Tag::Secret, cases);
 }
 
 #[test]
