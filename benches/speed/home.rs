@@ -74,6 +74,6 @@ impl Home {
     }
 
     pub fn record(&self, payload: &str) -> Result<()> {
-        measure::run(self.command(PD).arg("hook"), payload).map(drop)
+        measure::run(self.command(PD).args(["hook", "--enforce"]), payload).map(drop)
     }
 }

@@ -1,46 +1,141 @@
-//! The hook against `cat`, the cheapest program that reads the same payload.
+//! The gated hook against `cat`, the cheapest program that reads the same payload.
 
+use std::collections::HashSet;
 use std::fs;
+use std::ops::Range;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::home::{Home, PD};
 use crate::measure::Times;
+use crate::session::sha256;
 use crate::table::Row;
 
-const CALLS: usize = 1000;
 const SESSION: &str = "hook";
+/// How many calls are timed: with a short output, and with a large one.
+const CALLS: usize = 1000;
+const LARGE_CALLS: usize = 100;
+/// What a long session holds before it is timed.
+const EARLIER_CALLS: usize = 10_000;
+const VALUES: usize = 1000;
+const LARGE_BYTES: usize = 1_000_000;
 
-pub fn run() -> Result<Vec<Row>> {
+/// The times of the hook and of `cat` on the same payloads.
+#[derive(Default)]
+struct Pair {
+    hook: Times,
+    cat: Times,
+}
+
+/// A new session.
+pub fn fresh() -> Result<Vec<Row>> {
+    let home = prompted()?;
+    let rows = rows(&time_calls(&home, 0..CALLS, &test_log(20))?);
+    records(&home, CALLS)?;
+    Ok(rows)
+}
+
+/// A session with many calls behind it, every tenth of which showed another secret.
+pub fn long() -> Result<Vec<Row>> {
+    let home = prompted()?;
+    for n in 0..EARLIER_CALLS {
+        let mut stdout = test_log(20);
+        if n % (EARLIER_CALLS / VALUES) == 0 {
+            stdout += &format!("SERVICE_API_KEY={}\n", &sha256(&n.to_string())[..32 + n % 23]);
+        }
+        call(&home, n, &stdout).iter().try_for_each(|payload| home.record(payload))?;
+    }
+    let earlier = records(&home, EARLIER_CALLS)?;
+    let prints = earlier.iter().filter_map(|record| record["output"]["prints"].as_array()).flatten();
+    let remembered = prints.collect::<HashSet<_>>().len();
+    ensure!(remembered == VALUES, "the session remembers {remembered} values, not {VALUES}");
+
+    let rows = rows(&time_calls(&home, EARLIER_CALLS..EARLIER_CALLS + CALLS, &test_log(20))?);
+    records(&home, EARLIER_CALLS + CALLS)?;
+    Ok(rows)
+}
+
+/// What a large output costs beyond a short one.
+pub fn output() -> Result<Vec<Row>> {
+    let source = source_code(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"))?;
+    let mut rows = Vec::new();
+    for (name, text) in [("source code", source), ("test log", test_log(30_000))] {
+        let home = prompted()?;
+        let large: String = text.chars().cycle().take(LARGE_BYTES).collect();
+        let [_, short] = time_calls(&home, 0..LARGE_CALLS, &test_log(20))?;
+        let [_, large] = time_calls(&home, LARGE_CALLS..2 * LARGE_CALLS, &large)?;
+        records(&home, 2 * LARGE_CALLS)?;
+        let [with, without, cat] = [large.hook, short.hook, large.cat].map(|times| times.percentile(50));
+        rows.push(Row {
+            what: format!("added by 1 MB of {name} / cat"),
+            ratio: (with - without) / cat,
+            target: Some(10.0),
+            detail: format!("({with:.2} - {without:.2}) / {cat:.2} ms"),
+        });
+    }
+    Ok(rows)
+}
+
+fn prompted() -> Result<Home> {
     let home = Home::new()?;
     home.record(&home.payload(SESSION, "UserPromptSubmit", json!({"prompt": "Fix the cart total."})))?;
-    let stdout: String = (0..20).map(|n| format!("test cart::tests::rounds_case_{n} ... ok\n")).collect();
-    let mut events = ["PreToolUse", "PostToolUse"].map(|name| (name, Times::default(), Times::default()));
-    for n in 0..CALLS {
-        let command = format!("cargo test cart::case_{n} 2>&1 | tail -20 && git diff --stat src/cart.rs");
-        let call = json!({
-            "tool_name": "Bash", "tool_use_id": format!("toolu_{n:024}"),
-            "tool_input": {"command": command, "description": "Run the cart's tests"},
-        });
-        let payloads =
-            home.call(SESSION, call, json!({"stdout": stdout, "stderr": "", "interrupted": false}));
+    Ok(home)
+}
+
+fn test_log(lines: usize) -> String {
+    (0..lines).map(|n| format!("test cart::tests::rounds_case_{n} ... ok\n")).collect()
+}
+
+fn source_code(path: &Path) -> Result<String> {
+    if path.is_file() {
+        let is_rust = path.extension().is_some_and(|extension| extension == "rs");
+        return Ok(if is_rust { fs::read_to_string(path)? } else { String::new() });
+    }
+    let mut entries: Vec<_> = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+    entries.sort();
+    entries.iter().map(|entry| source_code(entry)).collect()
+}
+
+fn call(home: &Home, n: usize, stdout: &str) -> [String; 2] {
+    let command = format!("cargo test cart::case_{n} 2>&1 | tail -20 && git diff --stat src/cart.rs");
+    let call = json!({
+        "tool_name": "Bash", "tool_use_id": format!("toolu_{n:024}"),
+        "tool_input": {"command": command, "description": "Run the cart's tests"},
+    });
+    home.call(SESSION, call, json!({"stdout": stdout, "stderr": "", "interrupted": false}))
+}
+
+/// The times before and after the calls.
+fn time_calls(home: &Home, calls: Range<usize>, stdout: &str) -> Result<[Pair; 2]> {
+    let mut events = <[Pair; 2]>::default();
+    for n in calls {
         // In turns, so that both meet the same load on the machine.
-        for (payload, (_, hook, cat)) in payloads.iter().zip(&mut events) {
+        for (payload, Pair { hook, cat }) in call(home, n, stdout).iter().zip(&mut events) {
             cat.measure(&mut home.command("/bin/cat"), payload)?;
-            hook.measure(home.command(PD).arg("hook"), payload)?;
+            hook.measure(home.command(PD).args(["hook", "--enforce"]), payload)?;
         }
     }
-    let records = fs::read_to_string(home.audit_file(SESSION, "jsonl"))?.lines().count();
-    ensure!(records == 1 + 2 * CALLS, "the hook left {records} records for a prompt and {CALLS} calls");
+    Ok(events)
+}
 
+/// The session's records, of which none may be missing.
+fn records(home: &Home, calls: usize) -> Result<Vec<Value>> {
+    let log = fs::read_to_string(home.audit_file(SESSION, "jsonl"))?;
+    let count = log.lines().count();
+    ensure!(count == 1 + 2 * calls, "the hook left {count} records for a prompt and {calls} calls");
+    Ok(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
+}
+
+fn rows(events: &[Pair; 2]) -> Vec<Row> {
     let mut rows = Vec::new();
-    for (event, hook, cat) in &events {
+    for (event, Pair { hook, cat }) in ["PreToolUse", "PostToolUse"].iter().zip(events) {
         for (name, percent, target) in [("median", 50, Some(3.0)), ("p99", 99, None)] {
             let (hook, cat) = (hook.percentile(percent), cat.percentile(percent));
             let (what, detail) = (format!("{event} / cat, {name}"), format!("{hook:.2} / {cat:.2} ms"));
             rows.push(Row { what, ratio: hook / cat, target, detail });
         }
     }
-    Ok(rows)
+    rows
 }

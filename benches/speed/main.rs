@@ -11,7 +11,8 @@ use anyhow::{Result, bail};
 
 type Section = fn() -> Result<Vec<table::Row>>;
 
-const SECTIONS: &[(&str, Section)] = &[("hook", hook::run), ("report", report::run)];
+const SECTIONS: &[(&str, Section)] =
+    &[("hook", hook::fresh), ("long", hook::long), ("output", hook::output), ("report", report::run)];
 
 fn main() -> Result<()> {
     let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with('-'));

@@ -64,7 +64,7 @@ fn renamed(record: &Value, copy: usize) -> Value {
     record
 }
 
-fn sha256(text: &str) -> String {
+pub fn sha256(text: &str) -> String {
     hex::encode(Sha256::digest(text))
 }
 
