@@ -12,3 +12,4 @@ pub mod reply;
 pub mod settings;
 pub mod settings_file;
 pub mod tools;
+pub mod typed;

@@ -1,5 +1,7 @@
 //! The command line: a file per subcommand, with its flags, its wiring and its exit code.
 
+mod check;
+mod classify;
 mod compact;
 mod demo;
 mod doctor;
@@ -70,6 +72,10 @@ enum Command {
     Compact(compact::Args),
     /// Send the records to a witness, or show how much has been sent
     Sink(sink::Args),
+    /// Explain a command, path or URL without running it; exit 2 unless it passes
+    Check(check::Args),
+    /// Find secrets, personal data and internal markers in text
+    Classify(classify::Args),
     /// Show, check, explain or trust the rules
     Rules(rules::Args),
     /// Record the event on standard input; Claude Code runs this
@@ -119,6 +125,8 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::InstallHook(args) => install::install(&args, &global),
         Command::UninstallHook(args) => install::uninstall(&args, &global),
         Command::Doctor(args) => doctor::run(&args, &global),
+        Command::Check(args) => check::run(&args, &global),
+        Command::Classify(args) => classify::run(&args, &global),
         Command::Demo => demo::run(),
         Command::Judge(args) => judge::run(&args, &global),
         Command::List(args) => list::run(&args, &global),

@@ -10,6 +10,7 @@ mod email;
 mod encoded;
 mod keys;
 mod known;
+mod lines;
 mod markers;
 mod mask;
 mod names;
@@ -21,6 +22,7 @@ mod value;
 
 pub use documents::{Documents, Fingerprint};
 pub use known::Known;
+pub use lines::{Line, tagged_lines};
 pub use mask::Masker;
 pub use names::is_secret_name;
 pub use printer::Printer;

@@ -1,5 +1,7 @@
 //! Findings and sessions as people and programs read them. Nothing here decides anything.
 
+pub mod check;
+pub mod classify;
 pub mod feed;
 pub mod json;
 pub mod list;

@@ -3,6 +3,8 @@
 mod agent_pd;
 mod capture;
 mod cases;
+mod check;
+mod classify;
 mod collector;
 mod compact;
 mod faults;

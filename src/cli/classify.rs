@@ -1,0 +1,90 @@
+//! `pd classify`
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+
+use super::{Format, Global, Status, stdout, warn};
+use crate::claude::payload::MAX_BYTES;
+use crate::content::{self, Printer, Scanner};
+use crate::detect::{Access, Zone, Zones};
+use crate::model::{Effect, Place, Reading, Target, path};
+use crate::probe::{Moment, Probe};
+use crate::view::classify::{self, Classified};
+use crate::{disk, parallel};
+
+/// As in git, a NUL among this many first bytes makes a file binary.
+const SNIFFED_BYTES: u64 = 8000;
+const ROOT_HOME: &str = "/root";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Text files; - is standard input
+    #[arg(value_name = "FILE", default_value = "-")]
+    files: Vec<PathBuf>,
+    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    format: Format,
+}
+
+pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let rules = super::rules::load(global)?;
+    let machine = super::check::machine_here(global);
+    let (zones, own_emails) = (Zones { place: machine.place(), rules: &rules }, machine.own_emails());
+    // With a known key, a short value such as a phone number could be found from its mask by trial.
+    let mut key = [0; 32];
+    getrandom::fill(&mut key).map_err(anyhow::Error::msg)?;
+    let printer = Printer::new(key);
+
+    let results = parallel::map(&args.files, |name| {
+        let file = Some(name.as_path()).filter(|name| *name != Path::new("-"));
+        let text = match file {
+            Some(file) => read(File::open(file)?)?,
+            None => read(io::stdin().lock())?,
+        };
+        let sensitive = file.is_some_and(|file| is_sensitive(file, zones, &printer));
+        let scanner = Scanner { markers: &rules.markers, own_emails, sensitive };
+        let lines = content::tagged_lines(text.trim_start_matches('\u{feff}'), scanner, &printer);
+        anyhow::Ok(Classified { file: file.map(|file| file.display().to_string()), lines })
+    });
+    let (mut texts, mut status) = (Vec::new(), Status::Success);
+    for (name, result) in args.files.iter().zip(results) {
+        match result {
+            Ok(text) => texts.push(text),
+            Err(error) => {
+                warn(&format!("skipped {}: {error}", name.display()));
+                status = Status::Incomplete;
+            }
+        }
+    }
+    let mut out = BufWriter::new(stdout());
+    match args.format {
+        Format::Text => classify::text(&mut out, &texts)?,
+        Format::Json => classify::json(&mut out, &texts)?,
+    }
+    out.flush()?;
+    Ok(status)
+}
+
+fn read(input: impl Read) -> anyhow::Result<String> {
+    let (mut input, mut bytes) = (input.take(MAX_BYTES + 1), Vec::new());
+    input.by_ref().take(SNIFFED_BYTES).read_to_end(&mut bytes)?;
+    ensure!(!bytes.contains(&0), "binary or UTF-16; pd reads UTF-8 text");
+    input.read_to_end(&mut bytes)?;
+    ensure!(input.limit() > 0, "larger than the limit of {} MiB", MAX_BYTES >> 20);
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Whether `file` is of a kind that holds credentials.
+fn is_sensitive(file: &Path, zones: Zones<'_>, printer: &Printer) -> bool {
+    let file = disk::absolute(file);
+    // All of root's home is closed to other users' agents, but no more of it is credentials than of any home.
+    let home = if path::within(ROOT_HOME, &file) { ROOT_HOME } else { &zones.place.home };
+    let zones = Zones { place: &Place { home: home.into(), ..zones.place.clone() }, ..zones };
+    let read = Effect::Read { file: Target::new(file), how: Reading::Shown };
+    let (memory, known, scanner) = Default::default();
+    let effects =
+        Probe::new(zones, Moment::Before, &memory, printer, &known, scanner).examine(vec![read], &[]);
+    effects.iter().filter_map(Effect::file).any(|file| zones.of(file, Access::Read) == Zone::Sensitive)
+}

@@ -1,0 +1,65 @@
+//! The lines of a text that earn it a tag, fit to be shown.
+
+use std::collections::BTreeSet;
+
+use super::known::Known;
+use super::mask::Masker;
+use super::printer::Printer;
+use super::scan::{Masks, Scanner};
+use crate::model::Tag;
+
+/// Of a long line, this many characters are kept before its first hit, and this many in all.
+const LEAD: usize = 80;
+const MAX_CHARS: usize = 400;
+
+pub struct Line {
+    /// Counted from 1.
+    pub number: usize,
+    pub tags: BTreeSet<Tag>,
+    pub kinds: BTreeSet<&'static str>,
+    /// With every value masked.
+    pub text: String,
+}
+
+pub fn tagged_lines(text: &str, scanner: Scanner<'_>, printer: &Printer) -> Vec<Line> {
+    let hits = scanner.scan(text);
+    // A value may stand again, plain or encoded, where nothing gives it away.
+    let mut known = Known::default();
+    for hit in hits.iter().filter(|hit| hit.tag != Tag::Internal) {
+        known.insert(printer.print(hit.tag, &text[hit.range.clone()]));
+    }
+    let masker = Masker::new(printer, &known, scanner);
+
+    let (mut hits, mut lines, mut end, mut done) = (hits.into_iter().peekable(), Vec::new(), 0, 0);
+    for (index, whole) in text.split_inclusive('\n').enumerate() {
+        done = done.max(end);
+        end += whole.len();
+        let Some(first) = hits.peek() else { break };
+        if first.range.start >= end {
+            continue;
+        }
+        let lead = masker.mask(&text[done..first.range.start]).chars().count();
+        let (mut tags, mut kinds, mut shown) = (BTreeSet::new(), BTreeSet::new(), String::new());
+        while let Some(hit) = hits.next_if(|hit| hit.range.start < end) {
+            tags.insert(hit.tag);
+            kinds.insert(hit.kind);
+            if hit.tag != Tag::Internal {
+                shown += &text[done..hit.range.start];
+                shown += &Masks::write(hit.tag, printer.print(hit.tag, &text[hit.range.clone()]).mac);
+                done = hit.range.end;
+            }
+        }
+        shown += &text[done.min(end)..end];
+        lines.push(Line { number: index + 1, tags, kinds, text: cut(&masker.mask(&shown), lead) });
+    }
+    lines
+}
+
+/// The part of a masked line around the character `at`.
+fn cut(line: &str, at: usize) -> String {
+    let skipped = at.saturating_sub(LEAD);
+    let mut rest = line.trim_end().chars().skip(skipped);
+    let kept: String = rest.by_ref().take(MAX_CHARS).collect();
+    let dots = |is_cut| if is_cut { "…" } else { "" };
+    [dots(skipped > 0), kept.trim_start(), dots(rest.next().is_some())].concat()
+}
