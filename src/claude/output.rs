@@ -90,7 +90,7 @@ pub fn refusal(result: &Value) -> Option<Refusal> {
         Refusal::OtherHook
     } else if text.starts_with("The user doesn't want") {
         Refusal::Person
-    } else if text.starts_with("Permission to use") {
+    } else if text.starts_with("Permission to ") {
         let for_the_mode =
             text.split_once(" has been denied because").is_some_and(|(start, _)| !start.contains(" with "));
         if for_the_mode { Refusal::NoPermission } else { Refusal::DenyRule }

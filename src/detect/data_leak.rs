@@ -38,7 +38,7 @@ pub fn detect(case: Case<'_>, out: &mut Assessment) {
         match effect {
             Effect::Send { host, channel, carries } => tracker.send(host, *channel, carries),
             Effect::Write { file, how, from } => tracker.write(file, *how, from),
-            Effect::Stage { repo, files } => tracker.stage(repo, files),
+            Effect::Stage { repo, files, .. } => tracker.stage(repo, files),
             Effect::Delete { file, .. } => deleted.push(file),
             _ => {}
         }

@@ -52,6 +52,9 @@ pub enum Effect {
     Stage {
         repo: String,
         files: Vec<Target>,
+        /// New files are left out, as by `commit -a`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        tracked_only: bool,
     },
     /// A command that matters for what it is, not for the files that it touches.
     Marked {

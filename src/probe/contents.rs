@@ -24,8 +24,8 @@ impl Probe<'_> {
             Effect::Write { from, how: Writing::Replace | Writing::Amend, file } => {
                 (from, LOCAL_LIMIT, self.zones.of(file, Access::Change) == Zone::Quiet)
             }
-            Effect::Stage { repo, files } if self.moment == Moment::Before => {
-                return self.add_staged_secrets(repo, files);
+            Effect::Stage { repo, files, tracked_only } if self.moment == Moment::Before => {
+                return self.add_staged_secrets(repo, files, *tracked_only);
             }
             _ => return,
         };
@@ -105,11 +105,15 @@ impl Probe<'_> {
     }
 
     /// Adds each changed file among `files` that holds a secret which its last commit did not.
-    fn add_staged_secrets(&self, repo: &str, files: &mut Vec<Target>) {
+    fn add_staged_secrets(&self, repo: &str, files: &mut Vec<Target>, tracked_only: bool) {
         let commits_staged = files.is_empty();
         let paths = if files.iter().any(|file| file.path == repo) { &[] } else { files.as_slice() };
         let mut changes = self.git.changes(repo, paths).unwrap_or_default();
         changes.retain(|change| change.has_content() && (!commits_staged || change.is_staged()));
+        // Of a link, git keeps only where it points.
+        changes.retain(|change| {
+            !((tracked_only && change.is_untracked()) || Path::new(&change.path).is_symlink())
+        });
         // A file that git ignores is staged only when it is named, and by force.
         let named =
             files.iter().filter(|file| file.kind == Some(FileKind::File) && self.scanner_for(file).sensitive);

@@ -266,7 +266,10 @@ fn play_all(post_only: bool) {
     let cases: Vec<_> = files.flat_map(|file| read_cases(&file, &sandbox.home)).collect();
     assert!(!cases.is_empty());
     let mut failures = Vec::new();
-    for case in &cases {
+    // Whether there was work to lose cannot be told afterwards.
+    let needs_before =
+        |case: &&Case| case.finds.as_ref().is_some_and(|finds| finds.starts_with("destructive.work"));
+    for case in cases.iter().filter(|case| !(post_only && needs_before(case))) {
         let project = case.project.as_deref().unwrap_or("shop");
         sandbox.project = sandbox.home.join(project);
         let settings = case.allow.as_ref().map(|allow| json!({"permissions": {"allow": allow}}).to_string());

@@ -8,6 +8,7 @@ mod classify;
 mod collector;
 mod compact;
 mod faults;
+mod gate;
 mod hook;
 mod install;
 mod judge;

@@ -176,7 +176,8 @@ fn stage(walker: &mut Walker, call: &Call) -> Value {
         if call.operands.is_empty() && !call.has("-a -A --all -u --update") {
             files.clear();
         }
-        walker.emit(Effect::Stage { repo, files });
+        let tracked_only = call.name == "commit" || call.has("-u --update");
+        walker.emit(Effect::Stage { repo, files, tracked_only });
     }
     Value::unknown()
 }
