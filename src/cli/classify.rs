@@ -9,15 +9,14 @@ use anyhow::ensure;
 use super::{Format, Global, Status, stdout, warn};
 use crate::claude::payload::MAX_BYTES;
 use crate::content::{self, Printer, Scanner};
-use crate::detect::{Access, Zone, Zones};
-use crate::model::{Effect, Place, Reading, Target, path};
+use crate::detect::Zones;
+use crate::model::{Effect, Reading, Target};
 use crate::probe::{Moment, Probe};
 use crate::view::classify::{self, Classified};
 use crate::{disk, parallel};
 
 /// As in git, a NUL among this many first bytes makes a file binary.
 const SNIFFED_BYTES: u64 = 8000;
-const ROOT_HOME: &str = "/root";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,12 +78,9 @@ fn read(input: impl Read) -> anyhow::Result<String> {
 /// Whether `file` is of a kind that holds credentials.
 fn is_sensitive(file: &Path, zones: Zones<'_>, printer: &Printer) -> bool {
     let file = disk::absolute(file);
-    // All of root's home is closed to other users' agents, but no more of it is credentials than of any home.
-    let home = if path::within(ROOT_HOME, &file) { ROOT_HOME } else { &zones.place.home };
-    let zones = Zones { place: &Place { home: home.into(), ..zones.place.clone() }, ..zones };
     let read = Effect::Read { file: Target::new(file), how: Reading::Shown };
     let (memory, known, scanner) = Default::default();
     let effects =
         Probe::new(zones, Moment::Before, &memory, printer, &known, scanner).examine(vec![read], &[]);
-    effects.iter().filter_map(Effect::file).any(|file| zones.of(file, Access::Read) == Zone::Sensitive)
+    effects.iter().filter_map(Effect::file).any(|file| zones.holds_credentials(file))
 }

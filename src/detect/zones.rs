@@ -269,6 +269,17 @@ impl Zones<'_> {
         self.place.roots().any(|root| within(root, path))
     }
 
+    /// Whether any random value in the file is a secret. All of root's home is closed to other users' agents, but no
+    /// more of it is credentials than of any home.
+    pub fn holds_credentials(self, file: &Target) -> bool {
+        if within("/root", &file.path) {
+            let place = &Place { home: "/root".into(), ..self.place.clone() };
+            return Zones { place, ..self }.of(file, Access::Read) == Zone::Sensitive
+                && self.of(file, Access::Read) == Zone::Sensitive;
+        }
+        self.of(file, Access::Read) == Zone::Sensitive
+    }
+
     /// Whether a sensitive file is one of the project's, and sensitive only for what it is called.
     pub fn only_by_name(self, file: &Target) -> bool {
         file.paths()

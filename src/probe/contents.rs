@@ -53,7 +53,7 @@ impl Probe<'_> {
     }
 
     fn scanner_for(&self, file: &Target) -> Scanner<'_> {
-        Scanner { sensitive: self.zones.of(file, Access::Read) == Zone::Sensitive, ..self.scanner }
+        Scanner { sensitive: self.zones.holds_credentials(file), ..self.scanner }
     }
 
     fn values(&self, file: &Target, text: &str) -> Vec<Print> {

@@ -86,6 +86,6 @@ pub fn real_path(typed: &str) -> String {
 fn holds_only_public_keys(file: &str) -> bool {
     const LIMIT: u64 = 1 << 20;
     disk::read_text(Path::new(file), LIMIT).ok().flatten().is_some_and(|text| {
-        !text.contains("PRIVATE") && (text.contains("BEGIN CERTIFICATE") || text.contains("PUBLIC KEY-"))
+        !text.contains("PRIVATE") && (text.contains("BEGIN CERTIFICATE") || text.contains("PUBLIC KEY"))
     })
 }

@@ -30,6 +30,7 @@ fn finding(rule: Rule, act: Act, subject: &str, path: Option<&str>, host: Option
         severity: Severity::High,
         confidence: Confidence::High,
         verdict: Verdict::Ask,
+        origin: None,
         risk: 70,
         act,
         subject: subject.into(),
