@@ -15,6 +15,7 @@ mod probe;
 mod record;
 mod replay;
 mod rules;
+mod serve;
 mod shell;
 mod view;
 

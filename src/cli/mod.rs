@@ -11,6 +11,7 @@ mod judge;
 mod list;
 mod report;
 mod rules;
+mod serve;
 mod sessions;
 mod sink;
 mod verify;
@@ -80,6 +81,8 @@ enum Command {
     Rules(rules::Args),
     /// Record the event on standard input; Claude Code runs this
     Hook(hook::Args),
+    /// Be the hook over HTTP, for hooks of type "http"
+    Serve(serve::Args),
 }
 
 /// For commands that print for people or for programs.
@@ -133,6 +136,7 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Report(args) => report::run(&args, &global),
         Command::Watch(args) => watch::run(&args, &global),
         Command::Hook(args) => hook::run(&args, &global),
+        Command::Serve(args) => serve::run(&args, &global),
         Command::Verify(args) => verify::run(&args, &global),
         Command::Compact(args) => compact::run(&args, &global),
         Command::Sink(args) => sink::run(&args, &global),

@@ -10,6 +10,8 @@ one model turn: a call, or a list of calls made in parallel. A call is
 call may have its own "steps" and "reply", and needs a "prompt" that is unique.
 In strings, {{home}} and {{project}} become those directories, and
 {{seen:REGEX}} becomes the last match in what the client has told the model.
+The client has a network of its own. "server": [PROGRAM, ARG, ...] is run in it
+meanwhile, and must print a line once it listens.
 
 Prints a JSON report. Each entry of its "calls" has a "status" of "ok", "error"
 (failed or denied: see "result") or "no_result". Exits 0 if the client exited 0
@@ -269,7 +271,8 @@ def main() -> int:
         sys.exit(f"scripted_claude: {args.claude} is not an executable")
     try:
         places = {"home": str(home), "project": str(project)}
-        model = Model(json.loads(args.script.read_text()), places, args.requests)
+        script = json.loads(args.script.read_text())
+        model = Model(script, places, args.requests)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         sys.exit(f"scripted_claude: cannot use {args.script}: {error!r}")
     isolated = isolate_network()
@@ -292,6 +295,11 @@ def main() -> int:
         *extra,
     ]
     with contextlib.ExitStack() as cleanup:
+        if "server" in script:
+            server = subprocess.Popen(script["server"], stdout=subprocess.PIPE, **common)
+            cleanup.callback(stop, server)
+            if not (server.stdout and server.stdout.readline()):
+                sys.exit("scripted_claude: the script's server did not start")
         client = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **common
         )

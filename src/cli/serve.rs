@@ -1,0 +1,60 @@
+//! `pd serve`
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::sync::Mutex;
+
+use anyhow::Context;
+
+use super::{Global, Status};
+use crate::disk;
+use crate::log::Folder;
+use crate::record::hook::Hook;
+use crate::serve::{self, Guard, Server};
+
+#[derive(clap::Args)]
+#[command(after_help = "With PD_SERVE_TOKEN set, every request needs `Authorization: Bearer TOKEN`.")]
+pub struct Args {
+    /// Where to listen; port 0 picks a free one. Any address but loopback needs PD_SERVE_TOKEN
+    #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
+    listen: SocketAddr,
+    /// Give the agent the verdicts, rather than only recording them
+    #[arg(long)]
+    enforce: bool,
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let numeric = text.trim().to_ascii_lowercase().replace("localhost:", "127.0.0.1:");
+    numeric.parse().map_err(|_| "give an IP address and a port, as in 127.0.0.1:8080 or [::1]:8080")
+}
+
+pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let token = std::env::var_os("PD_SERVE_TOKEN").unwrap_or_default();
+    let guard = Guard::new(args.listen.ip(), token.as_encoded_bytes())?;
+    let listeners = serve::bind(args.listen).with_context(|| format!("cannot listen on {}", args.listen))?;
+
+    let mode = if args.enforce { "enforcing" } else { "recording only" };
+    writeln!(io::stdout(), "Listening on http://{} ({mode})", listeners[0].local_addr()?)?;
+
+    // A panic's message could quote the event.
+    std::panic::set_hook(Box::new(|_| {}));
+    // Once each, so that no flood of requests fills a terminal, or a pipe that nobody reads.
+    let told = Mutex::new(HashSet::new());
+    let warn = |message: &str| {
+        if told.lock().is_ok_and(|mut told| told.insert(message.to_owned())) {
+            super::warn(message);
+        }
+    };
+    let hook = Hook {
+        folder: &Folder::resolve(global.audit_dir.as_deref()),
+        home: &disk::home(),
+        rules_file: global.rules.as_deref(),
+        projects_dir: global.projects_dir.as_deref(),
+        // The server's own CLAUDE_PROJECT_DIR says nothing about the sessions that it serves.
+        project: None,
+        enforce: args.enforce,
+    };
+    Server { hook, guard, warn: &warn }.run(&listeners);
+    Ok(Status::Success)
+}
