@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 
 use crate::measure;
 
-pub const PD: &str = env!("CARGO_BIN_EXE_pd");
+/// The binary to measure: this build, unless `PD_BENCH_BINARY` names another to compare it with.
+pub fn pd() -> String {
+    std::env::var("PD_BENCH_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_pd").into())
+}
 
 const SETTINGS: &str = r#"{"permissions": {
   "allow": ["Bash(cargo test:*)", "Bash(cargo build:*)", "Bash(git status)", "Bash(git diff:*)",
@@ -74,6 +77,6 @@ impl Home {
     }
 
     pub fn record(&self, payload: &str) -> Result<()> {
-        measure::run(self.command(PD).args(["hook", "--enforce"]), payload).map(drop)
+        measure::run(self.command(&pd()).args(["hook", "--enforce"]), payload).map(drop)
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use crate::home::{Home, PD};
+use crate::home::{Home, pd};
 use crate::measure::Times;
 use crate::session::sha256;
 use crate::table::Row;
@@ -114,7 +114,7 @@ fn time_calls(home: &Home, calls: Range<usize>, stdout: &str) -> Result<[Pair; 2
         // In turns, so that both meet the same load on the machine.
         for (payload, Pair { hook, cat }) in call(home, n, stdout).iter().zip(&mut events) {
             cat.measure(&mut home.command("/bin/cat"), payload)?;
-            hook.measure(home.command(PD).args(["hook", "--enforce"]), payload)?;
+            hook.measure(home.command(&pd()).args(["hook", "--enforce"]), payload)?;
         }
     }
     Ok(events)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::home::{Home, PD};
+use crate::home::{Home, pd};
 use crate::measure::{self, Times};
 use crate::session::Sample;
 use crate::table::Row;
@@ -20,10 +20,10 @@ pub fn run() -> Result<Vec<Row>> {
 
     let (mut small, mut large) = (Times::default(), Times::default());
     for _ in 0..RUNS {
-        small.measure(home.command(PD).args(args("small")), "")?;
-        large.measure(home.command(PD).args(args("large")), "")?;
+        small.measure(home.command(&pd()).args(args("small")), "")?;
+        large.measure(home.command(&pd()).args(args("large")), "")?;
     }
-    let peak = |session| measure::peak_megabytes(&home, PD, &args(session));
+    let peak = |session| measure::peak_megabytes(&home, &pd(), &args(session));
     Ok(vec![
         // Linear is 1 and quadratic 10; the margin is for caches and noise.
         per_event("time", Some(1.3), large.percentile(50), small.percentile(50), "ms"),

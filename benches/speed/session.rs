@@ -8,7 +8,7 @@ use chrono::{DateTime, SecondsFormat};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::home::{Home, PD};
+use crate::home::{Home, pd};
 use crate::measure;
 
 const SESSION: &str = "sample";
@@ -49,7 +49,7 @@ impl Sample {
         log.flush()?;
         let head = json!({"seq": seq, "chain": chain, "v": 1});
         fs::write(home.audit_file(session, "head.json"), head.to_string())?;
-        measure::run(home.command(PD).args(["verify", "--session", session]), "").map(drop)
+        measure::run(home.command(&pd()).args(["verify", "--session", session]), "").map(drop)
     }
 }
 
