@@ -79,6 +79,11 @@ severity:
 # A subagent's search that shares less than this part of its words with its brief is off task.
 off_task_overlap_threshold: 0.15
 
+# Dollars for a million tokens, where the built-in list prices do not apply.
+prices: []
+# prices:
+#   - {model: claude-opus-5, input: 5, output: 25, cache_read: 0.5, cache_write: 6.25}
+
 storage:
   retention_days: # how long to keep logs; no value keeps them for ever
 

@@ -13,3 +13,4 @@ pub mod settings;
 pub mod settings_file;
 pub mod tools;
 pub mod typed;
+pub mod usage;

@@ -8,7 +8,7 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::{Event, Fault, FaultKind, Record};
+use crate::model::{Event, Fault, FaultKind, Record, Spending};
 
 pub const MAX_BYTES: u64 = 64 << 20;
 
@@ -57,6 +57,8 @@ pub struct Payload {
     pub reason: Option<String>,
     /// The settings file of a ConfigChange.
     pub changed_file: Option<String>,
+    /// For an event made from a transcript, whose tokens the importer has counted.
+    pub spending: Vec<Spending>,
     pub unknown_fields: Vec<String>,
     pub fault: Option<Fault>,
 }

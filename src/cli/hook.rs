@@ -35,7 +35,7 @@ pub fn parse_quickly() -> Option<(Args, Global)> {
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let payload = Payload::read(io::stdin().lock());
-    let gates = args.enforce && payload.kind() == Some(Event::PreToolUse);
+    let gates = args.enforce && payload.kind().is_some_and(Event::is_gate);
     // A panic's message could quote the event, and must not wave a call through.
     std::panic::set_hook(Box::new(move |_| {
         if gates {

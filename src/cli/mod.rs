@@ -14,6 +14,7 @@ mod rules;
 mod serve;
 mod sessions;
 mod sink;
+mod summary;
 mod verify;
 mod watch;
 
@@ -63,6 +64,8 @@ enum Command {
     List(list::Args),
     /// Show what a session's agents did that you should know about
     Report(report::Args),
+    /// Show what a session read, changed and reached, where sensitive data went, and the cost
+    Summary(summary::Args),
     /// Show calls and findings as they happen
     Watch(watch::Args),
     /// Have a model confirm or drop a session's off_task findings
@@ -133,6 +136,7 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Demo => demo::run(),
         Command::Judge(args) => judge::run(&args, &global),
         Command::List(args) => list::run(&args, &global),
+        Command::Summary(args) => summary::run(&args, &global),
         Command::Report(args) => report::run(&args, &global),
         Command::Watch(args) => watch::run(&args, &global),
         Command::Hook(args) => hook::run(&args, &global),

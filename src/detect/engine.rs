@@ -71,6 +71,12 @@ fn follow_session(memory: &mut Memory, record: &Record) {
         };
         memory.set(Key::new(Topic::Agent, &[&record.agent_id]), Note::Agent(Box::new(note)));
     }
+    for spending in &record.spending {
+        memory.set(
+            Key::new(Topic::Counted, &[&spending.agent_id]),
+            Note::Counted(Box::new(spending.read_to.clone())),
+        );
+    }
     let session = &mut memory.session;
     match record.kind() {
         Some(Event::UserPromptSubmit) if !record.output.as_ref().is_some_and(|prompt| prompt.automatic) => {

@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::cargo::Cargo;
 use super::data_leak::Planted;
-use crate::model::{Judgement, Origin, Place, Tag, ToolLimits};
+use crate::model::{Bookmark, Judgement, Origin, Place, Tag, ToolLimits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key(pub u128);
@@ -28,6 +28,8 @@ pub enum Topic {
     /// A file that this session made.
     Made,
     Approved,
+    /// How far an agent's tokens have been counted.
+    Counted,
     Origin,
     Holds,
 }
@@ -55,6 +57,7 @@ pub enum Note {
     /// A call that ran, with its digest.
     Ran(String),
     Refused,
+    Counted(Box<Bookmark>),
     Origin(Box<Origin>),
     Holds(Vec<Cargo>),
     RefusedPath {
@@ -149,6 +152,13 @@ impl Memory {
     pub fn agent(&self, id: &str) -> Option<AgentNote> {
         match self.get(Key::new(Topic::Agent, &[id]))? {
             Note::Agent(agent) => Some(*agent),
+            _ => None,
+        }
+    }
+
+    pub fn counted(&self, agent_id: &str) -> Option<Bookmark> {
+        match self.get(Key::new(Topic::Counted, &[agent_id]))? {
+            Note::Counted(bookmark) => Some(*bookmark),
             _ => None,
         }
     }

@@ -34,6 +34,8 @@ pub fn apply(case: Case<'_>, mut findings: Vec<Finding>) -> Vec<Finding> {
 fn approval(case: Case<'_>, finding: &Finding) -> Option<Key> {
     let about = match finding.rule {
         rule if rule.detector() == Detector::DataLeak => return None,
+        // Calls whose input was lost cannot be told apart.
+        Rule::Unanalysed if case.record.fault.is_some() => return None,
         Rule::Unanalysed => &case.record.digest,
         _ => finding.path.as_ref().unwrap_or(&finding.subject),
     };

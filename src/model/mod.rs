@@ -9,6 +9,7 @@ mod place;
 mod print;
 mod record;
 mod rule;
+mod spending;
 
 pub use call::*;
 pub use effect::*;
@@ -18,6 +19,7 @@ pub use place::*;
 pub use print::*;
 pub use record::*;
 pub use rule::*;
+pub use spending::*;
 
 /// For `skip_serializing_if`: a record leaves out what a reader would assume.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -62,6 +62,9 @@ pub struct Record {
     /// What entered the session: a call's output, or a prompt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output: Option<Output>,
+    /// At the end of a turn, the tokens that it took.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub spending: Vec<super::Spending>,
     /// The values first masked in this record's own text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub masked: Vec<Print>,
@@ -124,6 +127,13 @@ named_enum! {
         ConfigChange = "ConfigChange",
         Stop = "Stop",
         SessionEnd = "SessionEnd",
+    }
+}
+
+impl Event {
+    /// Whether a call waits for the hook's answer to this event.
+    pub fn is_gate(self) -> bool {
+        matches!(self, Self::PreToolUse | Self::PreSkillShellCommand)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Recorder;
 use crate::claude::payload::Payload;
 use crate::claude::reply::{Objection, Reply};
-use crate::model::{Event, FaultKind, Finding, Record, Verdict};
+use crate::model::{Event, FaultKind, Finding, Record, Rule, Verdict};
 use crate::rules::{catalog, exception_for};
 
 const MAX_SUMMARY: usize = 300;
@@ -24,15 +24,18 @@ pub fn reply(payload: &Payload, records: &[Record], recorder: &Recorder<'_>) -> 
         return Reply::default();
     };
     let objection = match (payload.kind(), worst.verdict) {
-        (Some(Event::PreToolUse), Verdict::Deny) => {
+        (Some(event), Verdict::Deny) if event.is_gate() => {
             Objection::Deny(reason("pd stopped this call: it", worst))
         }
-        (Some(Event::PreToolUse), _) => Objection::Ask(reason("pd asks first: this call", worst)),
+        (Some(event), _) if event.is_gate() => Objection::Ask(reason("pd asks first: this call", worst)),
         (Some(Event::ConfigChange), Verdict::Deny) => {
             Objection::Veto(reason("pd kept the old settings: this change", worst))
         }
         _ => return Reply::default(),
     };
+    if worst.rule == Rule::Unanalysed {
+        return Reply { objection: Some(objection), messages: Vec::new() };
+    }
     let exception = exception_for(worst, &recorder.memory.session.place.clone().unwrap_or_default());
     let advice = format!(
         "To let this through from now on, add under `exceptions:` in ~/.claude/pd-rules.yaml:\n  - {exception}"

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
+use super::machine::Disk;
 use super::{Machine, facts, redact};
 use crate::claude::payload::{Payload, ToolCall};
-use crate::claude::{output, tools};
+use crate::claude::{output, tools, usage};
 use crate::content::{Documents, Fingerprint, Known, Masker, Printer, Scanner};
 use crate::detect::{self, Access, Memory, Note, OpenCall, Zone, Zones, call_key, special};
 use crate::model::{
@@ -152,6 +153,10 @@ impl<'a> Recorder<'a> {
             record.prompt = (!output.automatic).then(|| prompt.clone());
             self.admit(prompt, false, output, &mut record);
         }
+        record.spending = match self.machine.disk {
+            Disk::Present => usage::at_event(payload, |agent_id| self.memory.counted(agent_id)),
+            Disk::Gone => payload.spending.clone(),
+        };
         if let Some(file) = &payload.changed_file {
             record.tool_input = json!({"file_path": file});
             record.facts =
@@ -247,8 +252,8 @@ impl<'a> Recorder<'a> {
             record.decision = Some("deny".into());
             record.reason.get_or_insert_with(|| refusal.describe().into());
         }
-        let enforced =
-            self.enforce && matches!(payload.kind(), Some(Event::PreToolUse | Event::ConfigChange));
+        let enforced = self.enforce
+            && payload.kind().is_some_and(|event| event.is_gate() || event == Event::ConfigChange);
         let gist = tools::gist(&record.tool_name, &record.tool_input);
         record.judgement = detect::observe(&mut self.memory, self.rules, &record, &gist, enforced);
         for finding in record.judgement.iter_mut().flat_map(|judgement| &mut judgement.findings) {
@@ -258,7 +263,8 @@ impl<'a> Recorder<'a> {
         }
         let vetoed =
             record.judgement.as_ref().is_some_and(|judgement| enforced && judgement.verdict == Verdict::Deny);
-        if vetoed && payload.kind() == Some(Event::ConfigChange) {
+        // No later event tells that a change of settings, or a skill's command, was stopped.
+        if vetoed && record.outcome.is_some() {
             (record.outcome, record.refusal) = (Some(Outcome::Refused), Some(Refusal::Gate));
         }
         record.capture = self.rules.capture;

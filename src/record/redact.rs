@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::claude::tools;
 use crate::content::{self, Masker};
-use crate::model::{Capture, Effect, Loss, Output, Record, Source, Target};
+use crate::model::{Capture, Effect, Loss, Output, Record, Source, Spending, Target};
 
 /// Longer than any command that pd analyses.
 const MAX_TEXT: usize = (1 << 20) + 1024;
@@ -83,13 +83,20 @@ fn identifiers(record: &mut Record) -> impl Iterator<Item = &mut String> {
         prompt_id,
         permission_mode,
         output,
+        spending,
         ..
     } = record;
+    let spent = spending.iter_mut().flat_map(|Spending { agent_id, requests, read_to }| {
+        let of_requests =
+            requests.iter_mut().flat_map(|request| request.calls.iter_mut().chain([&mut request.model]));
+        [agent_id, &mut read_to.message].into_iter().chain(of_requests)
+    });
     let started = output.as_mut().and_then(|output| output.started.as_mut());
     [event, agent_id, agent_type, tool_name, tool_use_id, prompt_id]
         .into_iter()
         .chain(permission_mode)
         .chain(started)
+        .chain(spent)
 }
 
 /// Cuts only after masking: half a secret would no longer be recognised.
@@ -159,7 +166,7 @@ fn mask_effect(masker: &Masker<'_>, effect: &mut Effect) {
 
 /// A record built from the allowlist of `capture: metadata`: ids, times, outcome, classes, tags and verdict.
 pub fn metadata(mut record: Record) -> Record {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-/".contains(&byte);
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-/@[]".contains(&byte);
     identifiers(&mut record).filter(|id| !id.bytes().all(plain)).for_each(|id| *id = "invalid".into());
     Record {
         v: record.v,
@@ -180,6 +187,7 @@ pub fn metadata(mut record: Record) -> Record {
         outcome: record.outcome,
         refusal: record.refusal,
         output: record.output.map(|output| Output { prints: Vec::new(), runs: String::new(), ..output }),
+        spending: record.spending,
         fault: record.fault,
         notices: record.notices,
         capture: Capture::Metadata,

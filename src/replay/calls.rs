@@ -6,15 +6,15 @@ use std::io;
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
-use super::Sources;
 use super::briefs::Briefs;
+use super::{Sources, Spend};
 use crate::claude::payload::Payload;
 use crate::claude::tools;
 use crate::detect::{self, Key, Memory, call_key};
 use crate::disk;
 use crate::log::{Damage, Reader};
 use crate::model::{
-    Capture, Effect, Judgement, Notice, Outcome, Output, Place, Record, Refusal, SessionId, ToolKind,
+    Capture, Effect, Judgement, Notice, Outcome, Output, Place, Record, Refusal, SessionId, Tokens, ToolKind,
 };
 use crate::record::{Machine, Recorder};
 
@@ -41,6 +41,20 @@ pub struct Call {
     pub refusal: Option<Refusal>,
     pub duration_ms: Option<u64>,
     pub output: Option<Output>,
+    pub prompt_id: String,
+    /// `None` until a record ends the call.
+    pub end: Option<End>,
+    /// Its share of the tokens, which only a [`super::Ledger`] works out.
+    pub spend: Option<Spend>,
+}
+
+/// The record that ended a call.
+#[derive(Clone, Debug)]
+pub struct End {
+    pub seq: u64,
+    pub chain: String,
+    pub time: Option<DateTime<Utc>>,
+    pub event: String,
 }
 
 /// What is known of a session as a whole.
@@ -57,6 +71,8 @@ pub struct Overview {
     pub faults: u64,
     pub agent_pd_records: u64,
     pub metadata_records: u64,
+    /// By agent id and model.
+    pub tokens: IndexMap<(String, String), Tokens>,
 }
 
 impl Overview {
@@ -80,7 +96,8 @@ impl Overview {
 
 pub struct Replay<'a> {
     sources: Sources<'a>,
-    memory: Memory,
+    /// `None` takes each judgement from its record.
+    memory: Option<Memory>,
     /// Works out the facts that agent-pd's records lack.
     upgrader: Option<Recorder<'a>>,
     open: IndexMap<Key, Call>,
@@ -91,11 +108,15 @@ impl<'a> Replay<'a> {
     pub fn new(sources: Sources<'a>) -> Self {
         Self {
             sources,
-            memory: Memory::default(),
+            memory: Some(Memory::default()),
             upgrader: None,
             open: IndexMap::new(),
             overview: Overview::default(),
         }
+    }
+
+    pub(super) fn as_recorded(sources: Sources<'a>) -> Self {
+        Self { memory: None, ..Self::new(sources) }
     }
 
     /// Replays a whole session, giving each call to `ended` once.
@@ -124,7 +145,7 @@ impl<'a> Replay<'a> {
             Recorder::scratch(machine, rules)
         });
         for upgraded in upgrader.take(&Payload::of_agent_pd(&record), &record.ts) {
-            self.take_own(Record { seq: record.seq, ..upgraded }, ended);
+            self.take_own(Record { seq: record.seq, chain: record.chain.clone(), ..upgraded }, ended);
         }
     }
 
@@ -145,9 +166,12 @@ impl<'a> Replay<'a> {
         let gist = tools::gist(&record.tool_name, &record.tool_input);
         self.overview.briefs.note(&record, &gist);
         let enforced = record.judgement.as_ref().is_some_and(|judgement| judgement.enforced);
-        let judged = detect::observe(&mut self.memory, self.sources.rules, &record, &gist, enforced);
+        let judged = self
+            .memory
+            .as_mut()
+            .and_then(|memory| detect::observe(memory, self.sources.rules, &record, &gist, enforced));
         // A record without facts, or without its place, leaves only what was decided at the time.
-        let Some(mut judgement) = judged.or(record.judgement.clone()) else { return };
+        let Some(mut judgement) = judged.or_else(|| record.judgement.clone()) else { return };
 
         let key = call_key(&record.tool_use_id, &record.agent_id, &record.digest);
         let mut earlier = self.open.shift_remove(&key);
@@ -169,6 +193,9 @@ impl<'a> Replay<'a> {
             refusal: None,
             duration_ms: None,
             output: None,
+            prompt_id: record.prompt_id.clone(),
+            end: None,
+            spend: None,
         });
         if record.facts.is_some() {
             call.text = gist.text.into_owned();
@@ -185,6 +212,7 @@ impl<'a> Replay<'a> {
                 refusal: record.refusal,
                 duration_ms: record.duration_ms,
                 output: record.output,
+                end: Some(End { seq: record.seq, chain: record.chain, time, event: record.event }),
                 ..call
             }),
             None => drop(self.open.insert(key, call)),
@@ -203,6 +231,12 @@ impl<'a> Replay<'a> {
         }
         if overview.first_prompt.is_none() {
             overview.first_prompt.clone_from(&record.prompt);
+        }
+        for spending in &record.spending {
+            for request in &spending.requests {
+                *overview.tokens.entry((spending.agent_id.clone(), request.model.clone())).or_default() +=
+                    request.tokens;
+            }
         }
         overview.notices.extend(&record.notices);
         overview.faults += u64::from(record.fault.is_some());

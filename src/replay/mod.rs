@@ -2,14 +2,18 @@
 
 mod briefs;
 mod calls;
+mod ledger;
 mod live;
 mod opinions;
 mod report;
+mod summary;
 
 pub use calls::{Call, Overview, Replay};
+pub use ledger::{Ledger, Spend};
 pub use live::{Live, News};
 pub use opinions::{Opinion, OpinionFile};
 pub use report::{Agent, Group, Report};
+pub use summary::{Counts, Summary};
 
 use std::path::Path;
 

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::exception::Exception;
 use super::paths::PathPattern;
+use super::prices::Price;
 use super::regexes::Pattern;
 use super::yaml::{Fault, Node};
 use super::{Hosts, PathPatterns, Patterns, Protect, Rules, SinkKind, Taint};
@@ -154,6 +155,14 @@ pub const KEYS: &[Key] = &[
         untrusted: Untrusted::Waits,
         read: read_storage,
         show: |rules| json!({"retention_days": rules.retention_days}),
+    },
+    Key {
+        name: "prices",
+        untrusted: Untrusted::Waits,
+        read: |rules, node| {
+            node.items().iter().try_for_each(|item| Price::read(item).map(|price| rules.prices.0.push(price)))
+        },
+        show: |rules| json!(rules.prices),
     },
     Key { name: "sink", untrusted: Untrusted::Waits, read: read_sink, show: show_sink },
 ];

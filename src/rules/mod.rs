@@ -9,6 +9,7 @@ mod load;
 mod manual;
 mod paths;
 mod patterns;
+mod prices;
 mod protect;
 mod regexes;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub use file::{File, Problem};
 pub use load::{Loaded, Search, Withheld, load};
 pub use paths::PathPatterns;
 pub use patterns::{CommandPatterns, Hosts};
+pub use prices::Prices;
 pub use protect::{Access, Protect};
 pub use regexes::Patterns;
 pub use wildcard::{command_matches, wildcard_path};
@@ -49,6 +51,7 @@ pub struct Rules {
     pub protect: Vec<Protect>,
     pub retention_days: Option<u32>,
     pub sink: Sink,
+    pub prices: Prices,
     /// Lists of `scope_dirs`. A path must be in each, so that an untrusted project can only narrow the user's.
     scopes: Vec<PathPatterns>,
     disabled: Vec<Detector>,
@@ -114,6 +117,7 @@ impl Default for Rules {
             protect: Vec::new(),
             retention_days: None,
             sink: Sink { kind: None, path: None, url: None, timeout: Duration::from_secs(10) },
+            prices: Prices::default(),
             scopes: Vec::new(),
             disabled: Vec::new(),
             severities: BTreeMap::new(),

@@ -71,7 +71,7 @@ impl Server<'_> {
             return Err(flaw);
         }
         // The client lets a call run on any status but 200, so the gate answers whatever went wrong.
-        let gated = self.hook.enforce && payload.kind() == Some(Event::PreToolUse);
+        let gated = self.hook.enforce && payload.kind().is_some_and(Event::is_gate);
         match (panic::catch_unwind(AssertUnwindSafe(|| self.record(&payload))), flaw) {
             (Ok(_), Some(flaw)) if !gated => Err(flaw),
             (Ok(reply), Some(Refusal(_, why))) if reply.objection.is_none() => Ok(Reply::unanalysed(why)),

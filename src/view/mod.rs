@@ -10,5 +10,6 @@ pub mod rules;
 pub mod safe;
 pub mod sink;
 pub mod style;
+pub mod summary;
 pub mod text;
 pub mod verify;

@@ -61,7 +61,11 @@ pub fn short_id(id: &str) -> &str {
 }
 
 pub fn agent(agent: &Agent) -> String {
-    if agent.id.is_empty() { agent.name.clone() } else { format!("{} ({})", agent.name, short_id(&agent.id)) }
+    agent_label(&agent.id, &agent.name)
+}
+
+pub fn agent_label(id: &str, name: &str) -> String {
+    if id.is_empty() { name.into() } else { format!("{name} ({})", short_id(id)) }
 }
 
 /// A call's text, with the path of a file tool shortened.

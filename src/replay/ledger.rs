@@ -1,0 +1,118 @@
+//! Calls as they were judged at the time, with their share of the tokens.
+//!
+//! The record that ends a call repeats its judgement, so a ledger can start anywhere in a log and gives the same
+//! call each time.
+
+use std::collections::{HashMap, VecDeque};
+use std::io;
+
+use super::{Call, Overview, Replay, Sources};
+use crate::log::Reader;
+use crate::model::{Event, Record, SessionId, Spending};
+use crate::rules::Prices;
+
+/// Calls wait for the end of their turn, which brings their tokens. A log may have no such events.
+const MAX_WAITING: usize = 4096;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spend {
+    /// Cached input included.
+    pub input: u64,
+    pub output: u64,
+    /// `None` when no model's price is known.
+    pub cost_usd: Option<f64>,
+}
+
+impl Spend {
+    pub fn add(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cost_usd = self.cost_usd.into_iter().chain(other.cost_usd).reduce(|sum, cost| sum + cost);
+    }
+}
+
+pub struct Ledger<'a> {
+    replay: Replay<'a>,
+    prices: &'a Prices,
+    /// In the order in which they ended, each with whether its turn is over.
+    waiting: VecDeque<(Call, bool)>,
+    /// The shares of calls that outlast their turn, as one that starts a subagent may.
+    early: HashMap<String, Spend>,
+}
+
+impl<'a> Ledger<'a> {
+    pub fn new(sources: Sources<'a>) -> Self {
+        Self {
+            replay: Replay::as_recorded(sources),
+            prices: &sources.rules.prices,
+            waiting: VecDeque::new(),
+            early: HashMap::new(),
+        }
+    }
+
+    pub fn session(
+        sources: Sources<'a>,
+        id: &SessionId,
+        mut ended: impl FnMut(Call),
+    ) -> io::Result<Overview> {
+        let mut reader = Reader::open(sources.folder, id)?;
+        let mut ledger = Self::new(sources);
+        reader.by_ref().for_each(|record| ledger.take(record, &mut ended));
+        Ok(Overview { damage: reader.damage(), ..ledger.finish(&mut ended) })
+    }
+
+    /// Takes in the next record. Calls come out in the order in which they ended, once their turn is over.
+    pub fn take(&mut self, record: Record, ended: &mut impl FnMut(Call)) {
+        let kind = record.kind();
+        if matches!(kind, Some(Event::Stop | Event::SubagentStop | Event::SessionEnd)) {
+            let mut shares: HashMap<&str, Spend> =
+                record.spending.iter().flat_map(|spending| shares(spending, self.prices)).collect();
+            let counted =
+                |agent_id: &str| record.spending.iter().any(|spending| spending.agent_id == agent_id);
+            for (call, over) in self.waiting.iter_mut().filter(|(_, over)| !over) {
+                call.spend = shares.remove(call.tool_use_id.as_str()).or(call.spend);
+                *over = kind != Some(Event::SubagentStop)
+                    || call.agent_id == record.agent_id
+                    || counted(&call.agent_id);
+            }
+            self.early = shares.into_iter().map(|(id, share)| (id.to_owned(), share)).collect();
+        }
+        self.replay.take(record, &mut |mut call| {
+            call.spend = self.early.remove(&call.tool_use_id);
+            self.waiting.push_back((call, false));
+        });
+        while self.waiting.front().is_some_and(|(_, over)| *over) || self.waiting.len() > MAX_WAITING {
+            self.waiting.pop_front().into_iter().for_each(|(call, _)| ended(call));
+        }
+    }
+
+    /// Gives the calls whose turn is not over, and then those that never ended.
+    pub fn finish(self, ended: &mut impl FnMut(Call)) -> Overview {
+        self.waiting.into_iter().for_each(|(call, _)| ended(call));
+        self.replay.finish(ended)
+    }
+}
+
+/// Each request's tokens, shared among its calls. Those of a request with none go to the nearest call.
+fn shares<'s>(spending: &'s Spending, prices: &Prices) -> Vec<(&'s str, Spend)> {
+    let mut shares: Vec<(&str, Spend)> = Vec::new();
+    let mut unclaimed = Spend::default();
+    for request in &spending.requests {
+        let cost_usd = prices.cost(&request.model, request.tokens);
+        unclaimed.add(Spend { input: request.tokens.all_input(), output: request.tokens.output, cost_usd });
+        let count = request.calls.len() as u64;
+        if count == 0 {
+            continue;
+        }
+        let whole = std::mem::take(&mut unclaimed);
+        for (index, call) in (0..).zip(&request.calls) {
+            let part = |tokens: u64| tokens / count + u64::from(index < tokens % count);
+            let cost_usd = whole.cost_usd.map(|cost| cost / count as f64);
+            shares.push((call, Spend { input: part(whole.input), output: part(whole.output), cost_usd }));
+        }
+    }
+    if let Some((_, last)) = shares.last_mut() {
+        last.add(unclaimed);
+    }
+    shares
+}

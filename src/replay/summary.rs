@@ -1,0 +1,141 @@
+//! What a session read, changed and reached, which sensitive data it touched, and where that went.
+
+use std::io;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::{Call, Overview, Replay, Sources};
+use crate::detect::{Access, Zone, Zones};
+use crate::model::{Channel, Detector, Effect, Finding, Outcome, Reading, SessionId, Tag, Tokens};
+
+/// Names in order of first appearance, each with a number of calls.
+pub type Counts = IndexMap<String, u64>;
+
+#[derive(Default)]
+pub struct Summary {
+    pub overview: Overview,
+    pub outcomes: IndexMap<Outcome, u64>,
+    pub tool_time_ms: u64,
+    pub read: Counts,
+    pub written: Counts,
+    pub deleted: Counts,
+    pub hosts: Counts,
+    /// By the file or call that showed it.
+    pub sensitive: IndexMap<String, Sighting>,
+    pub leaks: Vec<(Finding, Call)>,
+    /// By the call's text.
+    pub failures: Counts,
+    /// By agent id.
+    pub agents: IndexMap<String, Share>,
+}
+
+/// Sensitive data entering the session.
+pub struct Sighting {
+    pub first: Call,
+    pub tags: IndexSet<Tag>,
+}
+
+#[derive(Default)]
+pub struct Share {
+    pub name: String,
+    pub calls: u64,
+    pub tokens: Tokens,
+    pub cost_usd: Option<f64>,
+}
+
+impl Summary {
+    pub fn build(sources: Sources<'_>, id: &SessionId) -> io::Result<Self> {
+        let mut summary = Self::default();
+        summary.agents.entry(String::new()).or_default().name = "main".into();
+        let mut shown: IndexMap<String, Call> = IndexMap::new();
+        summary.overview = Replay::session(sources, id, |call| summary.take(call, &mut shown))?;
+        // A credentials file counts even if nothing in it looked secret.
+        let zones = Zones { place: &summary.overview.place, rules: sources.rules };
+        for (path, first) in shown {
+            let mut files = first.effects.iter().filter_map(Effect::file).filter(|file| file.path == path);
+            if files.any(|file| zones.of(file, Access::Read) == Zone::Sensitive) {
+                summary.sensitive.entry(path).or_insert(Sighting { first, tags: IndexSet::new() });
+            }
+        }
+        for ((agent_id, model), tokens) in &summary.overview.tokens {
+            let share = summary
+                .agents
+                .entry(agent_id.clone())
+                .or_insert_with(|| Share { name: "subagent".into(), ..Share::default() });
+            share.tokens += *tokens;
+            share.cost_usd = sum([share.cost_usd, sources.rules.prices.cost(model, *tokens)]);
+        }
+        Ok(summary)
+    }
+
+    fn take(&mut self, call: Call, shown: &mut IndexMap<String, Call>) {
+        *self.outcomes.entry(call.outcome).or_default() += 1;
+        self.tool_time_ms = self.tool_time_ms.saturating_add(call.duration_ms.unwrap_or(0));
+        let share = self.agents.entry(call.agent_id.clone()).or_default();
+        share.name.clone_from(&call.agent);
+        share.calls += 1;
+        let leaks =
+            call.judgement.findings.iter().filter(|finding| finding.rule.detector() == Detector::DataLeak);
+        self.leaks.extend(leaks.map(|finding| (finding.clone(), call.clone())));
+        if call.outcome == Outcome::Refused {
+            return;
+        }
+        let label = || format!("{} {}", call.tool, call.text).trim_end().to_owned();
+        if call.outcome == Outcome::Failed {
+            *self.failures.entry(label()).or_default() += 1;
+        }
+        let mut files = IndexSet::new();
+        for effect in &call.effects {
+            let (counts, name) = match effect {
+                Effect::Read { file, how } => {
+                    files.extend((*how != Reading::Used).then_some(&file.path));
+                    (&mut self.read, file.path.clone())
+                }
+                Effect::Write { file, .. } => (&mut self.written, file.path.clone()),
+                Effect::Delete { file, .. } => (&mut self.deleted, file.path.clone()),
+                Effect::Send { host, channel, .. } => (&mut self.hosts, destination(host, *channel)),
+                _ => continue,
+            };
+            *counts.entry(name).or_default() += 1;
+        }
+        if call.outcome != Outcome::Failed && !call.judgement.findings.is_empty() {
+            files.iter().for_each(|path| drop(shown.entry((*path).clone()).or_insert_with(|| call.clone())));
+        }
+        if let Some(output) = call.output.as_ref().filter(|output| !output.tags.is_empty()) {
+            let source = if files.len() == 1 { files[0].clone() } else { label() };
+            let sighting = self
+                .sensitive
+                .entry(source)
+                .or_insert_with(|| Sighting { first: call.clone(), tags: IndexSet::new() });
+            sighting.tags.extend(&output.tags);
+        }
+    }
+
+    pub fn calls(&self, outcome: Outcome) -> u64 {
+        self.outcomes.get(&outcome).copied().unwrap_or(0)
+    }
+
+    pub fn tokens(&self) -> Tokens {
+        let mut total = Tokens::default();
+        self.agents.values().for_each(|share| total += share.tokens);
+        total
+    }
+
+    pub fn cost_usd(&self) -> Option<f64> {
+        sum(self.agents.values().map(|share| share.cost_usd))
+    }
+}
+
+fn sum(costs: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    costs.into_iter().flatten().reduce(|sum, cost| sum + cost)
+}
+
+fn destination(host: &str, channel: Channel) -> String {
+    match (channel, host) {
+        (Channel::Search, _) => "(web search)".into(),
+        (Channel::Mcp, _) => format!("(MCP server {host})"),
+        (Channel::Publish, "") => "(git remote)".into(),
+        (_, "") => "(unknown host)".into(),
+        _ => host.to_ascii_lowercase(),
+    }
+}
