@@ -149,6 +149,23 @@ fn faults_do_not_open_the_gate() {
 }
 
 #[test]
+fn a_skills_inline_command_is_gated() {
+    let sandbox = Sandbox::new();
+    assert_eq!(verdict_of(&send(&sandbox, "PreSkillShellCommand", bash("t:preamble-0", "cat .env"))), "deny");
+    assert_eq!(sandbox.pd(&["report", "--format", "json"]).json()[0]["outcome"], "refused");
+}
+
+#[test]
+fn approving_one_damaged_call_approves_no_other() {
+    let sandbox = Sandbox::new();
+    let damaged = |id: &str| json!({"tool_name": "Bash", "tool_use_id": id, "tool_input": "ls"});
+    for id in ["t1", "t2"] {
+        assert_eq!(verdict_of(&send(&sandbox, "PreToolUse", damaged(id))), "ask");
+        send(&sandbox, "PostToolUse", damaged(id)).exits(0);
+    }
+}
+
+#[test]
 fn only_a_change_that_turns_hooks_off_is_vetoed() {
     let sandbox = Sandbox::new();
     for (setting, vetoed) in [(false, false), (true, true)] {

@@ -21,4 +21,5 @@ mod rules;
 mod sandbox;
 mod serve;
 mod sink;
+mod summary;
 mod watch;
