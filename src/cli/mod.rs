@@ -5,10 +5,12 @@ mod classify;
 mod compact;
 mod demo;
 mod doctor;
+mod export;
 mod hook;
 mod install;
 mod judge;
 mod list;
+mod query;
 mod report;
 mod rules;
 mod serve;
@@ -66,6 +68,10 @@ enum Command {
     Report(report::Args),
     /// Show what a session read, changed and reached, where sensitive data went, and the cost
     Summary(summary::Args),
+    /// Ask across sessions: who touched this file, what failed, what it cost
+    Query(query::Args),
+    /// Print each call as a metadata entry, with no command, path or output
+    Export(export::Args),
     /// Show calls and findings as they happen
     Watch(watch::Args),
     /// Have a model confirm or drop a session's off_task findings
@@ -137,6 +143,8 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Judge(args) => judge::run(&args, &global),
         Command::List(args) => list::run(&args, &global),
         Command::Summary(args) => summary::run(&args, &global),
+        Command::Query(args) => query::run(&args, &global),
+        Command::Export(args) => export::run(&args, &global),
         Command::Report(args) => report::run(&args, &global),
         Command::Watch(args) => watch::run(&args, &global),
         Command::Hook(args) => hook::run(&args, &global),

@@ -4,20 +4,33 @@
 
 mod against;
 mod cursor;
+mod entry;
 mod follow;
+mod identifier;
+mod item;
+mod local;
 mod push;
+mod query;
 mod sink;
 mod witness;
 
 pub use against::{Coverage, Testimony};
 pub use cursor::{Cursors, Progress};
 pub use follow::follow;
+pub use item::{Item, Minimal};
+pub use local::{PathFilter, Touching, answer as answer_locally};
 pub use push::{Pushed, Round};
+pub use query::{Answer, Query, Question, Table};
 pub use sink::Sink;
 
 use crate::log::Folder;
 use crate::model::SessionId;
 use crate::rules::Rules;
+
+/// The name of this machine's agent, for records whose hook was not given one.
+pub fn agent_id() -> Option<String> {
+    std::env::var("AGENT_ID").ok().filter(|id| !id.is_empty())
+}
 
 /// The sinks that the rules and the environment set up.
 pub fn sinks(folder: &Folder, rules: &Rules) -> anyhow::Result<Vec<Box<dyn Sink>>> {

@@ -8,6 +8,11 @@ use super::{Facts, Judgement, Outcome, Output, Place, Print, Refusal, Subagent, 
 
 pub const FORMAT_VERSION: u32 = 1;
 
+/// A time as records and JSON give it.
+pub fn timestamp(time: DateTime<Utc>) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
@@ -25,6 +30,9 @@ pub struct Record {
     /// Empty for the main agent, like `agent_type`.
     pub agent_id: String,
     pub agent_type: String,
+    /// `AGENT_ID` from the hook's environment, which names the agent in a fleet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_label: Option<String>,
     pub tool_name: String,
     pub tool_input: Value,
     /// `"deny"` for a refused call.

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Utc};
 
 use super::state::{self, State};
 use super::{Machine, Recorder, gate};
@@ -13,7 +13,7 @@ use crate::claude::tools;
 use crate::content::Printer;
 use crate::detect;
 use crate::log::{ChainKey, Folder, Reader, Writer};
-use crate::model::{Capture, Event, Notice, SessionId, Tag};
+use crate::model::{Capture, Event, Notice, SessionId, Tag, timestamp};
 use crate::rules::{self, Loaded, Search};
 
 pub struct Hook<'a> {
@@ -85,7 +85,7 @@ impl Hook<'_> {
             notices.push(Notice::StateLost);
         }
 
-        let mut records = recorder.take(payload, &now().to_rfc3339_opts(SecondsFormat::Millis, true));
+        let mut records = recorder.take(payload, &timestamp(now()));
         let mut reply = gate::reply(payload, &records, &recorder);
         let told = state.as_ref().map_or(&[][..], |state| &state.summary.told);
         let mut newly_told = Vec::new();
@@ -96,6 +96,8 @@ impl Hook<'_> {
                 reply.messages.push(message);
             }
         }
+        let label = std::env::var("AGENT_ID").ok().filter(|label| !label.is_empty());
+        records.iter_mut().for_each(|record| record.agent_label.clone_from(&label));
         if let Some(first) = records.first_mut() {
             first.notices.append(&mut notices);
         }

@@ -30,6 +30,7 @@ pub struct Call {
     pub agent_id: String,
     /// The agent's type, or `main`.
     pub agent: String,
+    pub agent_label: Option<String>,
     pub tool: String,
     pub kind: ToolKind,
     pub tool_use_id: String,
@@ -183,6 +184,7 @@ impl<'a> Replay<'a> {
             time,
             agent_id: record.agent_id.clone(),
             agent: record.agent_name().into(),
+            agent_label: record.agent_label.clone(),
             tool: record.tool_name.clone(),
             kind: gist.kind,
             tool_use_id: record.tool_use_id.clone(),

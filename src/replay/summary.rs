@@ -99,7 +99,9 @@ impl Summary {
             *counts.entry(name).or_default() += 1;
         }
         if call.outcome != Outcome::Failed && !call.judgement.findings.is_empty() {
-            files.iter().for_each(|path| drop(shown.entry((*path).clone()).or_insert_with(|| call.clone())));
+            for path in &files {
+                shown.entry((*path).clone()).or_insert_with(|| call.clone());
+            }
         }
         if let Some(output) = call.output.as_ref().filter(|output| !output.tags.is_empty()) {
             let source = if files.len() == 1 { files[0].clone() } else { label() };

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
+pub use crate::model::timestamp;
 use crate::model::{Confidence, Detector, Outcome, Rule, Severity, Verdict};
 use crate::replay::{Group, Opinion, Report};
 
@@ -69,10 +69,6 @@ impl<'a> Finding<'a> {
             }),
         }
     }
-}
-
-pub fn timestamp(time: DateTime<Utc>) -> String {
-    time.to_rfc3339_opts(SecondsFormat::Millis, true)
 }
 
 pub fn findings(out: &mut impl Write, reports: &[Report]) -> io::Result<()> {

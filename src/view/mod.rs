@@ -11,5 +11,6 @@ pub mod safe;
 pub mod sink;
 pub mod style;
 pub mod summary;
+pub mod table;
 pub mod text;
 pub mod verify;

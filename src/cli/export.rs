@@ -1,0 +1,110 @@
+//! `pd export`
+
+use std::io::{self, BufWriter, Write};
+
+use serde_json::Value;
+
+use super::sessions::{Logs, Selection};
+use super::{Global, Status, warn};
+use crate::export::{self, Item, Minimal};
+use crate::replay::Ledger;
+use crate::view::style::count;
+use crate::view::table::Csv;
+
+const COLUMNS: &str = "id timestamp agent.id agent.session_id agent.conversation_id action.type action.name \
+    action.tool.tool_use_id action.skill.name action.skill.operation action.skill.request_id action.external.type \
+    action.external.request_id outcome.status outcome.result.exit_code outcome.result.output_lines \
+    outcome.result.results_returned outcome.error.type resources.duration_ms resources.tokens_input \
+    resources.tokens_output resources.cost_usd security.permission_level security.resources_accessed \
+    security.sensitive_data_accessed security.tags security.rules security.risk security.verdict witness.seq witness.chain";
+const MINIMAL_COLUMNS: &str = "timestamp hook_event_name agent.session_id action.type action.name action.tool_use_id outcome.status outcome.duration_ms";
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// How to print the entries
+    #[arg(long, default_value = "jsonl", ignore_case = true)]
+    format: Format,
+    /// How much of each entry to print
+    #[arg(long, default_value = "metadata", ignore_case = true)]
+    detail: Detail,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Jsonl,
+    Csv,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Detail {
+    Metadata,
+    /// Eight fields, of the calls that ran
+    Minimal,
+}
+
+pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let logs = Logs::open(global)?;
+    let mut out = BufWriter::new(io::stdout().lock());
+    let status = match args.format {
+        Format::Jsonl => each_entry(&logs, args, |entry| writeln!(out, "{entry}"))?,
+        Format::Csv => {
+            let columns: Vec<_> = if args.detail == Detail::Minimal { MINIMAL_COLUMNS } else { COLUMNS }
+                .split_whitespace()
+                .collect();
+            let mut csv = Csv::new(&mut out, &columns)?;
+            let status = each_entry(&logs, args, |entry| {
+                csv.row(columns.iter().map(|column| column.split('.').fold(&entry, |value, key| &value[key])))
+            })?;
+            csv.finish()?;
+            status
+        }
+    };
+    out.flush()?;
+    Ok(status)
+}
+
+fn each_entry(
+    logs: &Logs<'_>,
+    args: &Args,
+    mut print: impl FnMut(Value) -> io::Result<()>,
+) -> anyhow::Result<Status> {
+    let agent_id = export::agent_id();
+    let (mut status, mut replaced, mut refused) = (Status::Success, 0u64, 0u64);
+    for id in logs.select(&args.selection)?.iter().rev() {
+        let mut printed = Ok(());
+        let read = Ledger::session(logs.sources(), id, |call| {
+            let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| printed.is_ok()) else {
+                return;
+            };
+            match (args.detail == Detail::Minimal).then(|| item.minimal()) {
+                None => {
+                    replaced += u64::from(item.has_invalid_id());
+                    printed = serde_json::to_value(&item.entry).map_err(io::Error::from).and_then(&mut print);
+                }
+                Some(Minimal::Fields(fields)) => printed = print(fields),
+                Some(Minimal::Refused) => refused += 1,
+                Some(Minimal::NotApplicable) => {}
+            }
+        });
+        printed?;
+        match read {
+            Ok(overview) if overview.damage.is_empty() => {}
+            Ok(overview) => warn(&format!("{id}: {}", overview.damage)),
+            Err(error) => {
+                warn(&format!("cannot read session {id}: {error}"));
+                status = Status::Incomplete;
+            }
+        }
+    }
+    for (number, what) in [
+        (replaced, "with an identifier replaced by `invalid`"),
+        (refused, "left out for a missing or bad identifier"),
+    ] {
+        if number > 0 {
+            warn(&format!("{} {what}", count(number, "call")));
+        }
+    }
+    Ok(status)
+}

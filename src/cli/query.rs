@@ -1,0 +1,130 @@
+//! `pd query`
+
+use std::io::{BufWriter, Write};
+
+use anyhow::Context;
+use chrono::{DateTime, Local, NaiveDate, Utc};
+
+use super::sessions::{self, Logs};
+use super::{Global, Status};
+use crate::export::{self, Answer, PathFilter, Query, Question, Table, Touching};
+use crate::view::{style, table};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// recent, failed, cost, security or outcomes
+    #[arg(value_name = "NAME", value_parser = question)]
+    question: Question,
+    /// How far back to look, such as 90m or 7d; or a date; or `all`
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    since: Option<Since>,
+    /// Only this agent: `main`, a subagent's type, or an AGENT_ID
+    #[arg(long)]
+    agent: Option<String>,
+    /// Only this tool
+    #[arg(long)]
+    tool: Option<String>,
+    /// Only calls that touched a matching file
+    #[arg(long, value_name = "GLOB")]
+    path: Option<String>,
+    /// Only calls that reached this host; `*` is a wildcard
+    #[arg(long)]
+    host: Option<String>,
+    /// How to print the answer
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Csv,
+}
+
+#[derive(Clone, Copy)]
+struct Since(Option<DateTime<Utc>>);
+
+fn question(name: &str) -> Result<Question, &'static str> {
+    Question::named(name).ok_or("expected recent, failed, cost, security or outcomes")
+}
+
+fn since(text: &str) -> Result<Since, &'static str> {
+    let ago = || {
+        let duration = chrono::TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?;
+        Some(Utc::now().checked_sub_signed(duration).unwrap_or_default().max(DateTime::UNIX_EPOCH))
+    };
+    let day = || {
+        Some(
+            text.parse::<NaiveDate>()
+                .ok()?
+                .and_hms_opt(0, 0, 0)?
+                .and_local_timezone(Local)
+                .earliest()?
+                .to_utc(),
+        )
+    };
+    match ago().or_else(day).or_else(|| text.parse().ok()) {
+        None if !text.eq_ignore_ascii_case("all") => {
+            Err("expected a length of time such as 90m or 7d, a date such as 2026-06-01, or `all`")
+        }
+        time => Ok(Since(time)),
+    }
+}
+
+pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let logs = Logs::open(global)?;
+    let path = args.path.as_deref().map(PathFilter::new).transpose().context("--path")?;
+    let touching = Touching { path, host: args.host.clone() };
+    // "Who touched this file?" is about any time.
+    let open_ended = touching.is_set() && args.question == Question::Recent;
+    let usual = (!open_ended).then(|| Utc::now() - args.question.default_window());
+    let query = Query {
+        question: args.question,
+        since: args.since.map_or(usual, |since| since.0),
+        agent: args.agent.clone(),
+        tool: args.tool.clone(),
+    };
+
+    let (table, status) =
+        ask_logs(&logs, &query, &touching, args.format == Format::Text || touching.is_set())?;
+    let mut out = BufWriter::new(super::stdout());
+    match args.format {
+        Format::Text if table.rows.is_empty() => match query.since {
+            Some(since) => writeln!(
+                out,
+                "Nothing since {}. --since looks further back.",
+                style::local(Some(since), "%Y-%m-%d %H:%M")
+            )?,
+            None => {
+                writeln!(out, "Nothing in any session. `pd import` adds those from before pd was installed.")?
+            }
+        },
+        Format::Text => table::text(&mut out, &table, style::width())?,
+        Format::Json => table::json(&mut out, &table)?,
+        Format::Csv => {
+            let mut csv = table::Csv::new(&mut out, &table.columns)?;
+            table.rows.iter().try_for_each(|row| csv.row(row))?;
+            csv.finish()?;
+        }
+    }
+    out.flush()?;
+    Ok(status)
+}
+
+fn ask_logs(
+    logs: &Logs<'_>,
+    query: &Query,
+    touching: &Touching,
+    with_calls: bool,
+) -> anyhow::Result<(Table, Status)> {
+    let mut sessions = logs.folder.sessions()?;
+    sessions
+        .retain(|session| query.since.is_none_or(|since| DateTime::<Utc>::from(session.modified) >= since));
+    let ids: Vec<_> = sessions.into_iter().map(|session| session.id).collect();
+    let (parts, status) =
+        sessions::each(&ids, |id| export::answer_locally(logs.sources(), id, query, touching, with_calls));
+    let mut answer = Answer::new(query);
+    parts.into_iter().for_each(|part| answer.merge(part));
+    Ok((answer.table(), status))
+}

@@ -1,0 +1,175 @@
+//! The metadata entry. No field of it can hold a command, a path, a URL, output or prose.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::identifier::Id;
+use crate::model::{PermissionLevel, Resource, Rule, Tag, Verdict, named_enum, timestamp};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// A UUID that is the same on every retry.
+    pub id: Id,
+    #[serde(serialize_with = "with_millis")]
+    pub timestamp: DateTime<Utc>,
+    pub agent: Agent,
+    pub action: Action,
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "is_absent")]
+    pub resources: Resources,
+    pub security: Security,
+    pub witness: Witness,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub id: Id,
+    pub session_id: Id,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation_id: Option<Id>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    #[serde(rename = "type")]
+    pub kind: ActionType,
+    pub name: Id,
+    /// The identifiers, under the type's name.
+    #[serde(flatten)]
+    pub details: Option<Details>,
+}
+
+named_enum! {
+    ActionType {
+        Tool = "tool",
+        Skill = "skill",
+        External = "external",
+        Decision = "decision",
+        Error = "error",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Details {
+    Tool {
+        name: Id,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        tool_use_id: Option<Id>,
+    },
+    Skill {
+        name: Id,
+        operation: Id,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        request_id: Option<Id>,
+    },
+    External {
+        #[serde(rename = "type")]
+        kind: ExternalType,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        request_id: Option<Id>,
+    },
+}
+
+impl Action {
+    /// The id of the tool call or request.
+    pub fn call_id(&self) -> Option<&Id> {
+        match self.details.as_ref()? {
+            Details::Tool { tool_use_id: id, .. }
+            | Details::Skill { request_id: id, .. }
+            | Details::External { request_id: id, .. } => id.as_ref(),
+        }
+    }
+}
+
+named_enum! {
+    ExternalType {
+        WebSearch = "web_search",
+        WebFetch = "web_fetch",
+        ApiCall = "api_call",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "is_absent")]
+    pub result: Counts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Error>,
+}
+
+named_enum! {
+    Status {
+        Success = "success",
+        Failure = "failure",
+        Partial = "partial",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_lines: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows_returned: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results_returned: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Error {
+    /// A fixed code.
+    #[serde(rename = "type")]
+    pub code: Id,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Resources {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_input: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens_output: Option<u64>,
+    /// In whole millionths of a dollar, as a database keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Security {
+    pub permission_level: PermissionLevel,
+    pub resources_accessed: Vec<Accessed>,
+    pub sensitive_data_accessed: bool,
+    pub tags: Vec<Tag>,
+    pub rules: Vec<Rule>,
+    pub risk: u8,
+    pub verdict: Verdict,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Accessed {
+    #[serde(rename = "type")]
+    pub class: Resource,
+}
+
+/// The record behind the entry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Witness {
+    pub seq: u64,
+    /// Absent for agent-pd's unchained lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Id>,
+}
+
+fn is_absent<T: Default + PartialEq>(part: &T) -> bool {
+    *part == T::default()
+}
+
+fn with_millis<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&timestamp(*time))
+}

@@ -1,0 +1,71 @@
+//! The only kind of text that an entry can hold.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+const INVALID: &str = "invalid";
+
+/// 1 to 256 ASCII letters, digits, `_`, `.`, `:` or `-`; `/` too for an agent. Anything else becomes `invalid`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(from = "String")]
+pub struct Id(String);
+
+impl Id {
+    pub fn new(text: &str) -> Self {
+        if text.contains('/') { Self(INVALID.into()) } else { Self::of_agent(text) }
+    }
+
+    pub fn of_agent(text: &str) -> Self {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-/".contains(&byte);
+        Self(if (1..=256).contains(&text.len()) && text.bytes().all(plain) { text } else { INVALID }.into())
+    }
+
+    /// `None` for an id that the event did not have.
+    pub fn optional(text: &str) -> Option<Self> {
+        (!text.is_empty()).then(|| Self::new(text))
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.0 != INVALID
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Id {
+    fn from(text: String) -> Self {
+        Self::of_agent(&text)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A UUID of version 8 that depends only on `parts`.
+pub fn uuid(parts: &[&str]) -> Id {
+    use sha2::{Digest, Sha256};
+    let mut bytes = Sha256::digest(parts.join("\0"));
+    bytes[6] = bytes[6] & 0x0f | 0x80;
+    bytes[8] = bytes[8] & 0x3f | 0x80;
+    Id([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_identifiers_pass() {
+        assert!(["toolu_01:a.b-c", &"x".repeat(256)].iter().all(|text| Id::new(text).is_valid()));
+        assert!(
+            ["", "a b", "/etc/passwd", "é", &"x".repeat(257)].iter().all(|text| !Id::new(text).is_valid())
+        );
+        assert!(Id::of_agent("team/bot").is_valid());
+    }
+}

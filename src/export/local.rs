@@ -1,0 +1,106 @@
+//! Queries over the logs on this machine, which also know paths and hosts.
+
+use std::io;
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use super::Item;
+use super::query::{Answer, Local, Query};
+use crate::disk;
+use crate::model::{Effect, SessionId, Target, path};
+use crate::replay::{Call, Ledger, Sources};
+use crate::rules::wildcard_path;
+
+/// The filters that need a call's effects.
+#[derive(Default)]
+pub struct Touching {
+    pub path: Option<PathFilter>,
+    pub host: Option<String>,
+}
+
+pub struct PathFilter {
+    glob: GlobMatcher,
+    /// The folders on the way to it, as patterns.
+    folders: Vec<String>,
+}
+
+impl PathFilter {
+    /// A relative pattern matches in any project, unless it starts with `./` or `../`.
+    pub fn new(pattern: &str) -> Result<Self, globset::Error> {
+        let pattern = if ["/", "~", "./", "../"].iter().any(|start| pattern.starts_with(start)) {
+            disk::absolute(Path::new(pattern))
+        } else {
+            format!("/**/{}", pattern.trim_end_matches('/'))
+        };
+        let folders = path::ancestors(&pattern)
+            .skip(1)
+            .filter(|folder| !folder.ends_with('*'))
+            .map(String::from)
+            .collect();
+        Ok(Self {
+            glob: GlobBuilder::new(&pattern).literal_separator(true).build()?.compile_matcher(),
+            folders,
+        })
+    }
+
+    fn covers(&self, file: &Target, sweeps: bool) -> bool {
+        let is_above = |path| sweeps && self.folders.iter().any(|folder| wildcard_path(folder, path));
+        file.paths().any(|path| path::ancestors(path).any(|path| self.glob.is_match(path)) || is_above(path))
+    }
+
+    /// The most that a call did to a matching file.
+    fn did(&self, call: &Call) -> Option<&'static str> {
+        let of_effect = |effect: &Effect| {
+            let (rank, verb, files) = match effect {
+                Effect::Delete { file, moved } => {
+                    (5, if *moved { "moved" } else { "deleted" }, std::slice::from_ref(file))
+                }
+                Effect::Write { file, .. } => (4, "wrote", std::slice::from_ref(file)),
+                Effect::Discard { files, .. } => (3, "reverted", files.as_slice()),
+                Effect::Stage { files, .. } => (2, "staged", files.as_slice()),
+                Effect::Read { file, .. } => (1, "read", std::slice::from_ref(file)),
+                Effect::List { file } => (0, "listed", std::slice::from_ref(file)),
+                _ => return None,
+            };
+            files.iter().any(|file| self.covers(file, file.recursive && rank > 1)).then_some((rank, verb))
+        };
+        call.effects.iter().filter_map(of_effect).max().map(|(_, verb)| verb)
+    }
+}
+
+impl Touching {
+    pub fn is_set(&self) -> bool {
+        self.path.is_some() || self.host.is_some()
+    }
+
+    fn did(&self, call: &Call) -> Option<&'static str> {
+        let reaches = |wanted: &String| {
+            let wanted = wanted.to_ascii_lowercase();
+            call.effects.iter().any(|effect| matches!(effect, Effect::Send { host, .. } if wildcard_path(&wanted, &host.to_ascii_lowercase())))
+        };
+        self.host
+            .as_ref()
+            .is_none_or(reaches)
+            .then(|| self.path.as_ref().map_or(Some("reached"), |path| path.did(call)))?
+    }
+}
+
+/// One session's part of an answer. `with_calls` adds each call's text, which no entry has.
+pub fn answer<'q>(
+    sources: Sources<'_>,
+    id: &SessionId,
+    query: &'q Query,
+    touching: &Touching,
+    with_calls: bool,
+) -> io::Result<Answer<'q>> {
+    let mut answer = Answer::new(query);
+    let agent_id = super::agent_id();
+    Ledger::session(sources, id, |call| {
+        let did = touching.is_set().then(|| touching.did(&call));
+        if let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| did != Some(None)) {
+            answer.take(item.entry, with_calls.then(|| Local { did: did.flatten(), call: call.text }));
+        }
+    })?;
+    Ok(answer)
+}
