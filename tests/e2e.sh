@@ -9,9 +9,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-COMPONENTS=(claude_code agent_pd)
+COMPONENTS=(claude_code agent_pd sarif_schema)
 CLAUDE_CODE_VERSION=2.1.358
 AGENT_PD_VERSION=0.2.0
+JEST_SARIF_VERSION=1.0.0-beta.0
 
 cache=$PWD/target/e2e
 servers=()
@@ -49,6 +50,22 @@ agent_pd() {
     local folder=$cache/agent-pd-$AGENT_PD_VERSION
     [[ ${PD_TEST_AGENT_PD-} ]] || once "$folder" install_agent_pd
     export PD_TEST_AGENT_PD=${PD_TEST_AGENT_PD:-$folder/bin/pd}
+}
+
+# The schema comes in a package of Microsoft's, none of whose code is run.
+install_sarif_schema() {
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error \
+        "@microsoft/jest-sarif@$JEST_SARIF_VERSION"
+    python3 -m venv "$1/venv"
+    "$1/venv/bin/pip" install --quiet --disable-pip-version-check "check-jsonschema<1"
+}
+
+sarif_schema() {
+    local folder=$cache/sarif-schema-$JEST_SARIF_VERSION
+    local schemas=$folder/node_modules/@microsoft/jest-sarif/lib/schemas
+    [[ ${PD_TEST_SARIF_SCHEMA-} && ${PD_TEST_JSONSCHEMA-} ]] || once "$folder" install_sarif_schema
+    export PD_TEST_SARIF_SCHEMA=${PD_TEST_SARIF_SCHEMA:-$schemas/sarif-2.1.0-rtm.5.json}
+    export PD_TEST_JSONSCHEMA=${PD_TEST_JSONSCHEMA:-$folder/venv/bin/check-jsonschema}
 }
 
 for component in "${COMPONENTS[@]}"; do

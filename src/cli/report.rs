@@ -7,7 +7,7 @@ use super::{Global, Status};
 use crate::model::Severity;
 use crate::replay::Report;
 use crate::view::text::Text;
-use crate::view::{json, markdown, style};
+use crate::view::{json, markdown, sarif, style};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,6 +34,8 @@ enum Format {
     Json,
     /// Markdown, then JSON
     Both,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
 }
 
 fn severity(name: &str) -> Result<Severity, &'static str> {
@@ -72,12 +74,13 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 fn print(args: &Args, reports: &[Report]) -> io::Result<()> {
     let format = args.format.unwrap_or(if io::stdout().is_terminal() { Format::Text } else { Format::Md });
     let mut out = BufWriter::new(super::stdout());
-    if reports.is_empty() && format != Format::Json {
+    let is_for_programs = matches!(format, Format::Json | Format::Sarif);
+    if reports.is_empty() && !is_for_programs {
         writeln!(out, "{}", super::NO_SESSIONS)?;
     }
     let text = Text::for_terminal(style::width(), args.verbose);
     for (index, report) in reports.iter().enumerate() {
-        if format == Format::Json {
+        if is_for_programs {
             report
                 .overview
                 .caveats()
@@ -98,6 +101,9 @@ fn print(args: &Args, reports: &[Report]) -> io::Result<()> {
     }
     if matches!(format, Format::Json | Format::Both) {
         json::findings(&mut out, reports)?;
+    }
+    if format == Format::Sarif {
+        sarif::findings(&mut out, reports)?;
     }
     out.flush()
 }

@@ -8,6 +8,7 @@ pub mod list;
 pub mod markdown;
 pub mod rules;
 pub mod safe;
+pub mod sarif;
 pub mod sink;
 pub mod style;
 pub mod summary;
