@@ -79,6 +79,8 @@ fn the_official_schema_accepts_it() {
     let sandbox = session();
     let is_valid = |log: &Value| {
         let mut validator = sandbox.command(variable("PD_TEST_JSONSCHEMA"));
+        // One of the schema's patterns has a stray bracket, which the default dialect refuses.
+        validator.args(["--regex-variant", "python"]);
         validator.arg("--schemafile").arg(variable("PD_TEST_SARIF_SCHEMA"));
         validator.arg(sandbox.write("log.json", log.to_string())).status().unwrap().success()
     };
