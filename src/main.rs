@@ -7,6 +7,7 @@ mod detect;
 mod disk;
 mod export;
 mod http;
+mod import;
 mod judge;
 mod log;
 mod model;

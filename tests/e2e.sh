@@ -9,10 +9,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-COMPONENTS=(claude_code agent_pd sarif_schema)
+COMPONENTS=(claude_code agent_pd sarif_schema browser)
 CLAUDE_CODE_VERSION=2.1.358
 AGENT_PD_VERSION=0.2.0
 JEST_SARIF_VERSION=1.0.0-beta.0
+PLAYWRIGHT_VERSION=1.64.1
 
 cache=$PWD/target/e2e
 servers=()
@@ -66,6 +67,26 @@ sarif_schema() {
     [[ ${PD_TEST_SARIF_SCHEMA-} && ${PD_TEST_JSONSCHEMA-} ]] || once "$folder" install_sarif_schema
     export PD_TEST_SARIF_SCHEMA=${PD_TEST_SARIF_SCHEMA:-$schemas/sarif-2.1.0-rtm.5.json}
     export PD_TEST_JSONSCHEMA=${PD_TEST_JSONSCHEMA:-$folder/venv/bin/check-jsonschema}
+}
+
+# from_debian PACKAGE...
+from_debian() {
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get install -qq --no-install-recommends "$@" >&2
+}
+
+install_playwright() {
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error "playwright-core@$PLAYWRIGHT_VERSION"
+}
+
+browser() {
+    local folder=$cache/playwright-$PLAYWRIGHT_VERSION
+    [[ ${PD_TEST_CHROMIUM-} ]] || command -v chromium >/dev/null || from_debian chromium
+    [[ ${PD_TEST_PLAYWRIGHT-} ]] || once "$folder" install_playwright
+    export PD_TEST_CHROMIUM=${PD_TEST_CHROMIUM:-$(command -v chromium)}
+    export PD_TEST_PLAYWRIGHT=${PD_TEST_PLAYWRIGHT:-$folder/node_modules/playwright-core}
 }
 
 for component in "${COMPONENTS[@]}"; do

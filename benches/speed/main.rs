@@ -2,6 +2,7 @@
 
 mod home;
 mod hook;
+mod import;
 mod measure;
 mod report;
 mod session;
@@ -11,8 +12,13 @@ use anyhow::{Result, bail};
 
 type Section = fn() -> Result<Vec<table::Row>>;
 
-const SECTIONS: &[(&str, Section)] =
-    &[("hook", hook::fresh), ("long", hook::long), ("output", hook::output), ("report", report::run)];
+const SECTIONS: &[(&str, Section)] = &[
+    ("hook", hook::fresh),
+    ("long", hook::long),
+    ("output", hook::output),
+    ("report", report::run),
+    ("import", import::run),
+];
 
 fn main() -> Result<()> {
     let (flags, wanted): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with('-'));

@@ -12,5 +12,6 @@ pub mod reply;
 pub mod settings;
 pub mod settings_file;
 pub mod tools;
+pub mod transcript;
 pub mod typed;
 pub mod usage;

@@ -8,7 +8,7 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::{Event, Fault, FaultKind, Record, Spending};
+use crate::model::{Event, Fault, FaultKind, Record, Spending, Subagent};
 
 pub const MAX_BYTES: u64 = 64 << 20;
 
@@ -59,6 +59,8 @@ pub struct Payload {
     pub changed_file: Option<String>,
     /// For an event made from a transcript, whose tokens the importer has counted.
     pub spending: Vec<Spending>,
+    /// Likewise, what the transcript says of the subagent.
+    pub subagent: Subagent,
     pub unknown_fields: Vec<String>,
     pub fault: Option<Fault>,
 }

@@ -107,6 +107,7 @@ pub fn install(args: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
     tell_of_others(&mut out, &file, Some(&hook))?;
     let (report, doctor) = ("pd report".bold(), "pd doctor".bold());
     writeln!(out, "Next: {doctor} checks the setup; after a new session, run {report}.")?;
+    writeln!(out, "For the sessions from before today, run {}.", "pd import".bold())?;
     Ok(Status::Success)
 }
 

@@ -7,6 +7,7 @@ mod demo;
 mod doctor;
 mod export;
 mod hook;
+mod import;
 mod install;
 mod judge;
 mod list;
@@ -62,6 +63,8 @@ enum Command {
     Doctor(doctor::Args),
     /// Record a made-up session in a temp folder, then verify and report it
     Demo,
+    /// Turn Claude Code's transcripts of past sessions into logs
+    Import(import::Args),
     /// List the recorded sessions
     List(list::Args),
     /// Show what a session's agents did that you should know about
@@ -101,7 +104,8 @@ enum Format {
     Json,
 }
 
-const NO_SESSIONS: &str = "No sessions are recorded yet. `pd install-hook` starts recording.";
+const NO_SESSIONS: &str =
+    "No sessions are recorded yet. `pd import` brings in past ones, and `pd install-hook` records new ones.";
 
 /// How a command that could do its work ended. An error is exit 1.
 #[derive(Clone, Copy, PartialEq)]
@@ -145,6 +149,7 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Summary(args) => summary::run(&args, &global),
         Command::Query(args) => query::run(&args, &global),
         Command::Export(args) => export::run(&args, &global),
+        Command::Import(args) => import::run(&args, &global),
         Command::Report(args) => report::run(&args, &global),
         Command::Watch(args) => watch::run(&args, &global),
         Command::Hook(args) => hook::run(&args, &global),

@@ -7,7 +7,7 @@ use super::{Global, Status};
 use crate::model::Severity;
 use crate::replay::Report;
 use crate::view::text::Text;
-use crate::view::{json, markdown, sarif, style};
+use crate::view::{html, json, markdown, sarif, style};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +36,8 @@ enum Format {
     Both,
     /// SARIF 2.1.0, for code scanning
     Sarif,
+    /// One self-contained page
+    Html,
 }
 
 fn severity(name: &str) -> Result<Severity, &'static str> {
@@ -50,7 +52,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             .as_ref()
             .is_some_and(|wanted| name.eq_ignore_ascii_case(wanted) || id.starts_with(wanted.as_str()))
     };
-    let (mut reports, status) = sessions::each(&ids, |id| Report::build(logs.sources(), id, is_chosen));
+    let (mut reports, status) = sessions::each(&ids, |id| {
+        Report::build(logs.sources(), id, |id, name| args.format == Some(Format::Html) || is_chosen(id, name))
+    });
     if let Some(wanted) = &args.agent {
         let all: Vec<_> =
             reports.iter().flat_map(|report| &report.agents).take(20).map(style::agent).collect();
@@ -74,6 +78,10 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 fn print(args: &Args, reports: &[Report]) -> io::Result<()> {
     let format = args.format.unwrap_or(if io::stdout().is_terminal() { Format::Text } else { Format::Md });
     let mut out = BufWriter::new(super::stdout());
+    if format == Format::Html {
+        html::page(&mut out, reports, args.selection.all)?;
+        return out.flush();
+    }
     let is_for_programs = matches!(format, Format::Json | Format::Sarif);
     if reports.is_empty() && !is_for_programs {
         writeln!(out, "{}", super::NO_SESSIONS)?;

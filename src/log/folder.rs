@@ -131,7 +131,7 @@ impl Folder {
         let ids = self.entries(suffixes)?.into_iter().map(|(id, _)| id);
         let ids: BTreeSet<SessionId> = ids.filter(|id| id.as_str().starts_with(prefix)).collect();
         match (ids.is_empty(), prefix) {
-            (true, "") => bail!("no sessions in {}", self.0.display()),
+            (true, "") => bail!("no sessions in {}; `pd import` brings in past ones", self.0.display()),
             (true, _) => bail!("no session {prefix:?} in {}", self.0.display()),
             (false, _) => Ok(ids.into_iter().collect()),
         }

@@ -80,6 +80,9 @@ pub struct Record {
     pub fault: Option<Fault>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Notice>,
+    /// Made from a transcript by `pd import`, not seen by the hook.
+    #[serde(skip_serializing_if = "is_default")]
+    pub imported: bool,
     /// Written where it differs from the default.
     #[serde(skip_serializing_if = "is_default")]
     pub capture: Capture,

@@ -9,11 +9,9 @@ use super::state::{self, State};
 use super::{Machine, Recorder, gate};
 use crate::claude::payload::Payload;
 use crate::claude::reply::Reply;
-use crate::claude::tools;
 use crate::content::Printer;
-use crate::detect;
 use crate::log::{ChainKey, Folder, Reader, Writer};
-use crate::model::{Capture, Event, Notice, SessionId, Tag, timestamp};
+use crate::model::{Capture, Event, Notice, SessionId, timestamp};
 use crate::rules::{self, Loaded, Search};
 
 pub struct Hook<'a> {
@@ -129,17 +127,7 @@ impl Hook<'_> {
         let mut complete = true;
         for record in reader.by_ref().filter(|record| record.seq > seq && record.v > 0) {
             complete &= record.capture != Capture::Metadata;
-            for print in record.masked.iter().chain(record.output.iter().flat_map(|output| &output.prints)) {
-                match &record.output {
-                    Some(output) if print.tag == Tag::Internal => {
-                        recorder.documents.insert(*print, &output.runs)
-                    }
-                    _ => recorder.known.insert(*print),
-                };
-            }
-            let enforced = record.judgement.as_ref().is_some_and(|judgement| judgement.enforced);
-            let gist = tools::gist(&record.tool_name, &record.tool_input);
-            detect::observe(&mut recorder.memory, recorder.rules, &record, &gist, enforced);
+            recorder.recall(&record);
         }
         complete && reader.damage().unreadable.is_none()
     }

@@ -69,7 +69,7 @@ impl Machine {
 
     pub fn subagent(&self, payload: &Payload) -> Subagent {
         if self.disk == Disk::Gone {
-            return Subagent::default();
+            return payload.subagent.clone();
         }
         let limits = |project| agents::limits(&self.config, project, &payload.agent_type);
         let root = &self.place().project;

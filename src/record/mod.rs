@@ -9,5 +9,6 @@ mod redact;
 mod state;
 mod table;
 
-pub use machine::Machine;
+pub use machine::{Disk, Machine};
 pub use recorder::Recorder;
+pub use state::fingerprint_key;

@@ -45,6 +45,19 @@ impl<'a> Recorder<'a> {
         }
     }
 
+    /// Takes in a record that is in the log already.
+    pub fn recall(&mut self, record: &Record) {
+        for print in record.masked.iter().chain(record.output.iter().flat_map(|output| &output.prints)) {
+            match &record.output {
+                Some(output) if print.tag == Tag::Internal => self.documents.insert(*print, &output.runs),
+                _ => self.known.insert(*print),
+            };
+        }
+        let enforced = record.judgement.as_ref().is_some_and(|judgement| judgement.enforced);
+        let gist = tools::gist(&record.tool_name, &record.tool_input);
+        detect::observe(&mut self.memory, self.rules, record, &gist, enforced);
+    }
+
     /// The records of one event: one as a rule, one for each call that an event ends, none for a batch that ran.
     pub fn take(&mut self, payload: &Payload, ts: &str) -> Vec<Record> {
         let blank = blank(payload, ts);

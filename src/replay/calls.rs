@@ -72,6 +72,7 @@ pub struct Overview {
     pub faults: u64,
     pub agent_pd_records: u64,
     pub metadata_records: u64,
+    pub imported_records: u64,
     /// By agent id and model.
     pub tokens: IndexMap<(String, String), Tokens>,
 }
@@ -86,6 +87,10 @@ impl Overview {
         let counted = [
             (self.faults, "payloads that could not be read whole"),
             (self.agent_pd_records, "records from agent-pd, judged against today's disk and settings"),
+            (
+                self.imported_records,
+                "records imported from transcripts, judged without the files of the time",
+            ),
             (self.metadata_records, "records with metadata only, whose findings are as decided at the time"),
         ];
         caveats.extend(
@@ -241,6 +246,7 @@ impl<'a> Replay<'a> {
             }
         }
         overview.notices.extend(&record.notices);
+        overview.imported_records += u64::from(record.imported);
         overview.faults += u64::from(record.fault.is_some());
         overview.metadata_records += u64::from(record.capture == Capture::Metadata);
     }

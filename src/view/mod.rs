@@ -3,6 +3,7 @@
 pub mod check;
 pub mod classify;
 pub mod feed;
+pub mod html;
 pub mod json;
 pub mod list;
 pub mod markdown;

@@ -12,7 +12,7 @@ fn claude() -> PathBuf {
 }
 
 /// What the client did with a script.
-pub struct Session(Value);
+pub struct Session(pub Value);
 
 impl Session {
     /// Has the client perform `script` in the sandbox's project. `args` go to the client.

@@ -1,0 +1,78 @@
+//! Which files make up a session, in the present layout and the older ones.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::lines::{Skipped, opening};
+use crate::model::SessionId;
+
+/// Deep enough for `<home>/.claude/projects/<project>/<session>/subagents/<workflow>`.
+const MAX_DEPTH: usize = 8;
+
+pub struct Transcript {
+    pub id: SessionId,
+    /// The main file and the subagents', each with the time of its first message, earliest first.
+    pub files: Vec<(String, PathBuf)>,
+    pub bytes: u64,
+}
+
+/// The sessions at or below `paths`, by project folder: only within one can a session repeat another's calls.
+pub fn find(paths: &[PathBuf], skipped: &mut Skipped) -> Vec<Vec<Transcript>> {
+    let (mut named, mut nearby) = (BTreeSet::new(), BTreeSet::new());
+    for path in paths {
+        if path.is_dir() {
+            collect(path, MAX_DEPTH, &mut named);
+        } else {
+            named.insert(path.clone());
+            collect(&path.with_extension(""), MAX_DEPTH, &mut nearby);
+            collect(path.parent().unwrap_or(path), 1, &mut nearby);
+        }
+    }
+    let is_subagents =
+        |file: &Path| file.file_name().is_some_and(|name| name.to_string_lossy().starts_with("agent-"));
+    nearby.retain(|file| is_subagents(file) && !named.contains(file));
+
+    let mut sessions: BTreeMap<SessionId, (PathBuf, Transcript)> = BTreeMap::new();
+    for file in named.iter().chain(&nearby) {
+        let Some((said, time)) = opening(file) else {
+            skipped.files += u64::from(named.contains(file));
+            continue;
+        };
+        let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+        let session_folder =
+            file.ancestors().find(|folder| folder.ends_with("subagents")).and_then(Path::parent);
+        // A resumed session's file begins with lines that name the session before it.
+        let id = match session_folder.and_then(Path::file_name) {
+            Some(name) => name.to_string_lossy(),
+            None if said.is_empty() || (stem.len() == 36 && stem.matches('-').count() == 4) => stem,
+            None => said.into(),
+        };
+        let id = SessionId::new(&id);
+        if !named.contains(file) && !sessions.contains_key(&id) {
+            continue;
+        }
+        let project = session_folder.unwrap_or(file).parent().unwrap_or(file).to_owned();
+        let (_, session) =
+            sessions.entry(id.clone()).or_insert((project, Transcript { id, files: Vec::new(), bytes: 0 }));
+        session.bytes += fs::metadata(file).map_or(0, |file| file.len());
+        session.files.push((time, file.clone()));
+    }
+    let mut projects: BTreeMap<PathBuf, Vec<Transcript>> = BTreeMap::new();
+    for (project, mut session) in sessions.into_values() {
+        session.files.sort();
+        projects.entry(project).or_default().push(session);
+    }
+    projects.into_values().collect()
+}
+
+fn collect(folder: &Path, depth: usize, files: &mut BTreeSet<PathBuf>) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) && depth > 1 {
+            collect(&path, depth - 1, files);
+        } else if path.extension().is_some_and(|extension| extension == "jsonl") {
+            files.insert(path);
+        }
+    }
+}
