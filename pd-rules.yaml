@@ -93,3 +93,25 @@ sink:
   path:
   url:
   timeout: 10 # seconds
+
+# Stores that are sent a metadata entry for each call. ${NAME} is an environment variable.
+sinks:
+  # - {name: signoz, type: otlp, url: "http://localhost:4318", auto: true}
+  # - {name: db, type: postgres, url: "${AUDIT_DATABASE_URL}"}
+
+# Changes to the three built-in alerts, and your own.
+alerts:
+  # - {name: agent_failure_spike, threshold: 20, webhook: "${ALERT_URL}"}
+  # - {name: daily_spend, measure: cost_usd, threshold: 50, window: 24h, command: [notify-send, pd]}
+
+# A live log past either limit is compacted, and goes on.
+rotation:
+  max_size: # such as 100MB
+  max_age: # such as 30d
+
+# How long a session may be idle before it is gzipped, archived, deleted, and stripped to metadata.
+retention:
+  hot:
+  warm:
+  cold:
+  pii_retention:

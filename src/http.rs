@@ -2,23 +2,20 @@
 //! and its errors name a server only by scheme, host and port, as the rest of a URL can hold a secret.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chrono::{DateTime, Utc};
 use percent_encoding::percent_decode_str;
+use rustls::pki_types::CertificateDer;
 use ureq::http::{HeaderName, HeaderValue};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use url::{Host, Url};
 
-use crate::disk;
+use crate::tls;
 
 const RESPONSE_LIMIT: u64 = 1 << 20;
-const CA_FILE_LIMIT: u64 = 16 << 20;
-/// Where Debian, Red Hat, and Alpine or macOS keep the authorities that the system trusts.
-const SYSTEM_CA_FILES: [&str; 3] =
-    ["/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem"];
 
 pub struct Request<'a> {
     pub url: &'a str,
@@ -26,7 +23,7 @@ pub struct Request<'a> {
     pub body: &'a [u8],
     /// For the whole exchange.
     pub timeout: Duration,
-    /// The authorities to trust. Without it: `SSL_CERT_FILE`, else the system's, else Mozilla's, which are built in.
+    /// The authorities to trust, in place of the usual ones.
     pub ca_file: Option<&'a Path>,
     /// Whether a header holds a token.
     pub has_credentials: bool,
@@ -50,8 +47,8 @@ pub enum Error {
     Unencrypted(String),
     #[error("the value for the header {0} holds a line break or another character that cannot be sent")]
     Header(String),
-    #[error("cannot use the certificates in {}: {reason}", path.display())]
-    Certificates { path: PathBuf, reason: String },
+    #[error(transparent)]
+    Certificates(#[from] tls::Error),
     #[error("{server} did not answer within {timeout:?}")]
     Timeout { server: String, timeout: Duration },
     #[error("cannot reach {server}: {reason}")]
@@ -135,29 +132,9 @@ fn take_login(url: &mut Url) -> Option<String> {
 }
 
 fn authorities(ca_file: Option<&Path>) -> Result<RootCerts, Error> {
-    let from_env = std::env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()).map(PathBuf::from);
-    match ca_file.map(Path::to_owned).or(from_env) {
-        Some(path) => read_authorities(&path).map_err(|reason| Error::Certificates { path, reason }),
-        None => {
-            let system = SYSTEM_CA_FILES.iter().find_map(|path| read_authorities(Path::new(path)).ok());
-            Ok(system.unwrap_or(RootCerts::WebPki))
-        }
-    }
-}
-
-fn read_authorities(path: &Path) -> Result<RootCerts, String> {
-    let pem =
-        disk::read_text(path, CA_FILE_LIMIT).map_err(|error| error.to_string())?.ok_or("no such file")?;
-    let mut certificates = Vec::new();
-    for item in ureq::tls::parse_pem(pem.as_bytes()) {
-        if let PemItem::Certificate(certificate) = item.map_err(|_| "not valid PEM")? {
-            certificates.push(certificate);
-        }
-    }
-    if certificates.is_empty() {
-        return Err("it holds no PEM certificate".into());
-    }
-    Ok(RootCerts::new_with_certs(&certificates))
+    let own = |der: &CertificateDer| Certificate::from_der(der).to_owned();
+    Ok(tls::authorities(ca_file)?
+        .map_or(RootCerts::WebPki, |certificates| certificates.iter().map(own).into()))
 }
 
 fn reason(error: ureq::Error) -> String {

@@ -18,6 +18,8 @@ mod replay;
 mod rules;
 mod serve;
 mod shell;
+mod signals;
+mod tls;
 mod view;
 
 fn main() -> std::process::ExitCode {

@@ -108,7 +108,7 @@ const NO_SESSIONS: &str =
     "No sessions are recorded yet. `pd import` brings in past ones, and `pd install-hook` records new ones.";
 
 /// How a command that could do its work ended. An error is exit 1.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     Success = 0,
     /// Some of the work could not be done, and the command has said why.

@@ -2,16 +2,18 @@
 
 use std::io::Write;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 
 use super::sessions::{Logs, Selection};
 use super::{Global, NO_SESSIONS, Status, stdout, warn};
-use crate::export::{self, Cursors, Pushed, Round};
+use crate::export::{self, Cursors, Destination, Manner, Parked, Pushed, Round, Sink};
 use crate::log::{self, ChainKey, Folder, Options};
 use crate::model::SessionId;
 use crate::view;
 
-const NO_SINK: &str = "no sink is configured: set PD_SINK_TYPE to file or http, with PD_SINK_PATH or PD_SINK_URL, or `sink` in the rules";
+const NO_SINK: &str = "no sink is configured: add `sinks` or `sink` to the rules, or set PD_SINK_TYPE to file or http, with PD_SINK_PATH or PD_SINK_URL";
+/// What `--sink` calls the sink that has no name.
+const WITNESS: &str = "witness";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,65 +23,167 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Send the records that the witness does not have yet
-    Push {
-        #[command(flatten)]
-        selection: Selection,
-        /// Go on sending until interrupted; without --session, for every session
-        #[arg(long)]
-        follow: bool,
-    },
-    /// Show how much has been sent
-    Status {
-        #[command(flatten)]
-        selection: Selection,
-    },
+    /// Send each sink what it does not have yet
+    Push(Push),
+    /// Show how much each sink has been sent, and what it refused
+    Status(Choice),
 }
 
+#[derive(clap::Args)]
+struct Choice {
+    #[command(flatten)]
+    selection: Selection,
+    /// Only the sink of this name, or `witness`
+    #[arg(long, value_name = "NAME")]
+    sink: Option<String>,
+}
+
+#[derive(clap::Args)]
+struct Push {
+    #[command(flatten)]
+    choice: Choice,
+    /// Go on sending until interrupted; without --session, for every session
+    #[arg(long)]
+    follow: bool,
+    /// Send the entries that a store refused once more
+    #[arg(long, conflicts_with = "follow")]
+    retry_parked: bool,
+    /// Give up on the entries that a store refused, so that retention may remove their logs
+    #[arg(long, conflicts_with_all = ["follow", "retry_parked"])]
+    forget_parked: bool,
+    /// Only the sinks with `auto: true`, and also the sessions whose last push failed; the hook runs this
+    #[arg(long, conflicts_with = "follow")]
+    auto: bool,
+}
+
+// Errors in printing are ignored: a closed pipe must neither stop a push nor hide that it failed.
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let Logs { folder, rules, .. } = Logs::open(global)?;
-    let mut sinks = export::sinks(&folder, &rules)?;
-    if sinks.is_empty() {
-        if matches!(args.action, Action::Push { follow: true, .. }) {
-            bail!(NO_SINK);
-        }
-        warn(NO_SINK);
-    }
-    // Errors in printing are ignored: a closed pipe must neither stop a push nor hide that it failed.
-    let mut all_well = true;
+    let logs = Logs::open(global)?;
     match &args.action {
-        Action::Push { selection, follow: true } => {
-            let only = selection.session.as_deref().map(|wanted| folder.find(Some(wanted))).transpose()?;
-            export::follow(&folder, &mut sinks, only.as_ref(), |id, pushed| {
-                if pushed.sent > 0 || !pushed.is_well() {
-                    report(id, pushed);
-                }
-            })?;
-        }
-        Action::Push { selection, follow: false } => {
-            for sink in &mut sinks {
-                let ids = select(&folder, &Cursors::new(&folder, sink.cursor_suffix()), selection)?;
-                let mut round = Round::new(&folder, sink.as_mut());
-                for id in &ids {
-                    let pushed = round.push(id);
-                    report(id, &pushed);
-                    all_well &= pushed.is_well();
-                }
-            }
-        }
-        Action::Status { selection } => {
-            let cursors = export::witness_cursors(&folder);
-            for id in &select(&folder, &cursors, selection)? {
-                let progress = cursors.progress(id);
-                all_well &= progress.as_ref().is_ok_and(|progress| progress.missing() == 0);
-                match progress {
-                    Ok(progress) => _ = view::sink::status(&mut stdout(), id, progress),
-                    Err(error) => warn(&format!("cannot read session {id}: {error}")),
-                }
-            }
+        Action::Push(args) => push(&logs, args),
+        Action::Status(choice) => status(&logs, choice),
+    }
+}
+
+fn chosen<'a>(logs: &'a Logs, choice: &Choice) -> anyhow::Result<Vec<Sink<'a>>> {
+    let sinks = Sink::all(&logs.rules);
+    let Some(wanted) = &choice.sink else { return Ok(sinks) };
+    let found = sinks.into_iter().find(|sink| sink.name().unwrap_or(WITNESS).eq_ignore_ascii_case(wanted));
+    Ok(vec![found.with_context(|| format!("no sink is named {wanted:?}; `pd rules show` lists them"))?])
+}
+
+/// The sinks that are set up rightly. The others are named, and change `status`.
+fn open<'a>(folder: &Folder, sinks: &[Sink<'a>], status: &mut Status) -> Vec<(Sink<'a>, Destination)> {
+    let open = |sink: &Sink<'a>| {
+        let destination = sink.open(folder).inspect_err(|error| {
+            warn(&format!("{error:#}"));
+            *status =
+                (*status).max(if sink.name().is_some() { Status::CheckFailed } else { Status::Incomplete });
+        });
+        Some((*sink, destination.ok()?))
+    };
+    sinks.iter().filter_map(open).collect()
+}
+
+fn push(logs: &Logs, args: &Push) -> anyhow::Result<Status> {
+    let mut sinks = chosen(logs, &args.choice)?;
+    sinks.retain(|sink| !args.auto || matches!(sink, Sink::Named(keys) if keys.auto));
+    match sinks.as_slice() {
+        [] if args.follow => bail!(NO_SINK),
+        [] => warn(NO_SINK),
+        _ => {}
+    }
+    let mut status = Status::Success;
+    let mut sinks = open(&logs.folder, &sinks, &mut status);
+    if args.follow {
+        return if sinks.is_empty() { Ok(status) } else { follow(logs, args, &mut sinks).map(|()| status) };
+    }
+    let parked = match (args.retry_parked, args.forget_parked) {
+        (true, _) => Parked::Retry,
+        (_, true) => Parked::Forget,
+        _ => Parked::Keep,
+    };
+    // Each on its own thread, so that a slow sink holds up no other.
+    let outcomes = std::thread::scope(|scope| {
+        let threads: Vec<_> = sinks
+            .iter_mut()
+            .map(|(sink, destination)| scope.spawn(move || push_to(logs, args, *sink, destination, parked)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect::<Vec<_>>()
+    });
+    outcomes.into_iter().try_fold(status, |status, outcome| Ok(status.max(outcome?)))
+}
+
+fn push_to(
+    logs: &Logs,
+    args: &Push,
+    sink: Sink,
+    destination: &mut Destination,
+    parked: Parked,
+) -> anyhow::Result<Status> {
+    let cursors = Cursors::new(&logs.folder, sink);
+    let mut ids = select(&logs.folder, &cursors, &args.choice.selection)?;
+    if args.auto {
+        let failed = cursors.trouble().unwrap_or_default().sessions;
+        let failed: Vec<_> = failed
+            .iter()
+            .filter_map(|id| SessionId::from_file_stem(id))
+            .filter(|id| !ids.contains(id))
+            .collect();
+        ids.extend(failed);
+    }
+    let mut round = Round::new(logs.sources(), sink, destination, Manner { parked, stop: None });
+    let mut status = Status::Success;
+    for id in &ids {
+        let pushed = round.push(id);
+        report(sink, id, &pushed);
+        if !pushed.is_well() {
+            status = Status::CheckFailed;
         }
     }
-    Ok(if all_well { Status::Success } else { Status::CheckFailed })
+    Ok(status)
+}
+
+fn follow(logs: &Logs, args: &Push, sinks: &mut [(Sink, Destination)]) -> anyhow::Result<()> {
+    let only =
+        args.choice.selection.session.as_deref().map(|wanted| logs.folder.find(Some(wanted))).transpose()?;
+    let tell = |sink: Sink, id: &SessionId, pushed: &Pushed| {
+        if pushed.sent > 0 || !pushed.is_well() {
+            report(sink, id, pushed);
+        }
+    };
+    export::follow(logs.sources(), sinks, only.as_ref(), tell)
+}
+
+fn status(logs: &Logs, choice: &Choice) -> anyhow::Result<Status> {
+    let mut status = Status::Success;
+    let mut sinks = chosen(logs, choice)?;
+    open(&logs.folder, &sinks, &mut status);
+    if sinks.is_empty() {
+        warn(NO_SINK);
+        // How far the witness has got can be told without its settings.
+        sinks.push(Sink::Witness(&logs.rules.witness));
+    }
+    for sink in sinks {
+        let cursors = Cursors::new(&logs.folder, sink);
+        for id in &select(&logs.folder, &cursors, &choice.selection)? {
+            let progress = cursors.progress(id);
+            if !progress.as_ref().is_ok_and(|progress| progress.missing() == 0) {
+                status = Status::CheckFailed;
+            }
+            match progress {
+                Ok(progress) => _ = view::sink::status(&mut stdout(), sink, id, &progress),
+                Err(error) => warn(&format!("cannot read session {id}: {error}")),
+            }
+        }
+        if let Some(trouble) = cursors.trouble() {
+            let _ = view::sink::trouble(&mut stdout(), sink, &trouble);
+        }
+    }
+    Ok(status)
 }
 
 /// A session of which only the cursor is left counts too: its log was deleted after it was sent.
@@ -101,6 +205,8 @@ fn select(folder: &Folder, cursors: &Cursors, selection: &Selection) -> anyhow::
     Ok(ids)
 }
 
-fn report(id: &SessionId, pushed: &Pushed) {
-    let _ = view::sink::pushed(&mut stdout(), id, pushed);
+fn report(sink: Sink, id: &SessionId, pushed: &Pushed) {
+    // In one write, as other sinks print beside this one.
+    let mut lines = Vec::new();
+    let _ = view::sink::pushed(&mut lines, sink, id, pushed).and_then(|()| stdout().write_all(&lines));
 }

@@ -3,12 +3,9 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::Ordering;
+use std::sync::mpsc;
 use std::thread;
-
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
 use super::sessions::Logs;
 use super::{Format, Global, Status, warn};
@@ -53,7 +50,8 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let logs = Logs::open(global)?;
     let (wake, woken) = mpsc::sync_channel(1);
     let wake = move || _ = wake.try_send(());
-    let stopped = stop_on_signal(wake.clone())?;
+    // The first signal asks for the tally. A second ends a feed that is stuck behind a full pipe.
+    let stopped = crate::signals::stop_flag(wake.clone())?;
     // Before the folder is listed, so that nothing falls between the two.
     let mut changes = Changes::watch(&logs.folder, wake)?;
     let existing = logs.all()?;
@@ -84,22 +82,6 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         screen.tally.show(&mut screen.out)?;
     }
     Ok(Status::Success)
-}
-
-/// The first signal asks for the tally. A second ends a feed that is stuck behind a full pipe.
-fn stop_on_signal(wake: impl Fn() + Send + 'static) -> io::Result<Arc<AtomicBool>> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    let stopped = Arc::new(AtomicBool::new(false));
-    let flag = Arc::clone(&stopped);
-    thread::spawn(move || {
-        for signal in &mut signals {
-            if flag.swap(true, Ordering::Relaxed) {
-                std::process::exit(128 + signal);
-            }
-            wake();
-        }
-    });
-    Ok(stopped)
 }
 
 fn unreadable(id: &SessionId, error: &io::Error) {

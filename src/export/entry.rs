@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::identifier::Id;
-use crate::model::{PermissionLevel, Resource, Rule, Tag, Verdict, named_enum, timestamp};
+use crate::model::{PermissionLevel, Resource, Rule, Status, Tag, Verdict, named_enum, timestamp};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -97,14 +97,6 @@ pub struct Outcome {
     pub result: Counts,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
-}
-
-named_enum! {
-    Status {
-        Success = "success",
-        Failure = "failure",
-        Partial = "partial",
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

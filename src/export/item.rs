@@ -1,11 +1,16 @@
 //! From a call to its entry.
 
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use super::entry::*;
 use super::identifier::{Id, uuid};
-use crate::model::{self, Event, Resource, SessionId, ToolKind};
+use crate::model::{self, Event, Resource, SessionId, Status, ToolKind, Verdict};
 use crate::replay::Call;
+use crate::rules::Detail;
+
+/// In characters.
+const MAX_TARGET: usize = 512;
 
 /// An entry, with the further metadata that some destinations need.
 #[derive(Clone, Debug)]
@@ -13,6 +18,14 @@ pub struct Item {
     pub entry: Entry,
     /// The event that ended the call.
     pub event: Option<Event>,
+    /// When the call began to run; the entry has when it ended.
+    pub start: DateTime<Utc>,
+    /// The id of the subagent that made the call.
+    pub subagent: Option<Id>,
+    /// Whether the agent was given the verdict.
+    pub enforced: bool,
+    /// The masked command, path or URL. It is the only content, and only [`Self::with_evidence`] sets it.
+    pub target: Option<String>,
 }
 
 impl Item {
@@ -45,7 +58,50 @@ impl Item {
             security: security(call),
             witness: Witness { seq: end.seq, chain: Id::optional(&end.chain) },
         };
-        Some(Self { entry, event: Event::named(&end.event) })
+        // Not the time of the call's first record, which a push that starts midway has not seen.
+        let took = call.duration_ms.and_then(|ms| TimeDelta::try_milliseconds(ms.try_into().ok()?));
+        let start = took.and_then(|took| entry.timestamp.checked_sub_signed(took)).unwrap_or(entry.timestamp);
+        Some(Self {
+            entry,
+            event: Event::named(&end.event),
+            start,
+            subagent: Id::optional(&call.agent_id),
+            enforced: call.judgement.enforced,
+            target: None,
+        })
+    }
+
+    pub fn with_evidence(self, call: &Call) -> Self {
+        Self {
+            target: Some(call.text.chars().take(MAX_TARGET).collect())
+                .filter(|text: &String| !text.is_empty()),
+            ..self
+        }
+    }
+
+    pub fn seq(&self) -> u64 {
+        self.entry.witness.seq
+    }
+
+    /// Whether someone may be waiting to hear of it.
+    pub fn is_notable(&self) -> bool {
+        let Entry { outcome, security, .. } = &self.entry;
+        security.sensitive_data_accessed
+            || security.verdict != Verdict::Pass
+            || outcome.status != Status::Success
+    }
+
+    /// As one JSON object. A store is sent only the items that have `detail`'s fields.
+    pub fn json(&self, detail: Detail) -> Value {
+        let mut json = match (detail == Detail::Minimal).then(|| self.minimal()) {
+            Some(Minimal::Fields(fields)) => return fields,
+            Some(_) => return json!({}),
+            None => json!(self.entry),
+        };
+        if let Some(target) = &self.target {
+            json["target"] = target.as_str().into();
+        }
+        json
     }
 
     /// Whether an identifier had to be replaced.
@@ -82,6 +138,11 @@ pub enum Minimal {
     Refused,
     /// The call did not run.
     NotApplicable,
+}
+
+/// One object a line.
+pub fn json_lines(objects: impl Iterator<Item = Value>) -> Vec<u8> {
+    objects.map(|object| format!("{object}\n")).collect::<String>().into_bytes()
 }
 
 fn action(call: &Call) -> Action {

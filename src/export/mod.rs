@@ -1,27 +1,24 @@
-//! Sending the log elsewhere, and comparing it with what was sent. None of this runs inside the hook.
+//! Sending the log elsewhere, asking it questions, and comparing it with what was sent. None of this runs inside the
+//! hook.
 //!
-//! The log is the spool. A new kind of destination implements [`Sink`], and gets batches, cursors and `--follow`.
+//! The log is the spool. A new kind of destination implements `sinks::Store`, and gets batches, cursors, retries and
+//! `--follow`.
 
 mod against;
-mod cursor;
 mod entry;
-mod follow;
 mod identifier;
 mod item;
 mod local;
 mod push;
 mod query;
-mod sink;
-mod witness;
+mod sinks;
 
 pub use against::{Coverage, Testimony};
-pub use cursor::{Cursors, Progress};
-pub use follow::follow;
 pub use item::{Item, Minimal};
 pub use local::{PathFilter, Touching, answer as answer_locally};
-pub use push::{Pushed, Round};
+pub use push::{Cursors, Manner, Parked, Progress, Pushed, Round, Trouble, follow};
 pub use query::{Answer, Query, Question, Table};
-pub use sink::Sink;
+pub use sinks::{Destination, Sink};
 
 use crate::log::Folder;
 use crate::model::SessionId;
@@ -29,24 +26,19 @@ use crate::rules::Rules;
 
 /// The name of this machine's agent, for records whose hook was not given one.
 pub fn agent_id() -> Option<String> {
-    std::env::var("AGENT_ID").ok().filter(|id| !id.is_empty())
+    sinks::variable("AGENT_ID")
 }
 
-/// The sinks that the rules and the environment set up.
-pub fn sinks(folder: &Folder, rules: &Rules) -> anyhow::Result<Vec<Box<dyn Sink>>> {
-    Ok(witness::configured(folder, &rules.sink)?.into_iter().collect())
+/// This machine's name, if it is an identifier.
+fn host_name() -> Option<String> {
+    gethostname::gethostname().into_string().ok().filter(|name| identifier::Id::new(name).is_valid())
 }
 
-/// How far the witness has got, which can be told without its settings.
-pub fn witness_cursors(folder: &Folder) -> Cursors<'_> {
-    Cursors::new(folder, witness::CURSOR_SUFFIX)
-}
-
-/// Whether a sink still lacks records of this session. In doubt, such as with a mistake in its settings, it does.
+/// Whether a sink still lacks some of this session, parked entries included. In doubt, it does.
 pub fn has_unsent(folder: &Folder, rules: &Rules, id: &SessionId) -> bool {
-    let Ok(sinks) = sinks(folder, rules) else { return true };
-    sinks.iter().any(|sink| {
-        let progress = Cursors::new(folder, sink.cursor_suffix()).progress(id);
-        !progress.is_ok_and(|progress| progress.pending() == 0)
+    Sink::all(rules).into_iter().any(|sink| {
+        let cursors = Cursors::new(folder, sink);
+        let has_all = |progress: Progress| progress.pending() == 0 && progress.cursor.parked.is_empty();
+        sink.name().is_some() && cursors.read(id).is_none() || !cursors.progress(id).is_ok_and(has_all)
     })
 }

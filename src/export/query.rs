@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use super::entry::{Entry, Status};
-use crate::model::{named_enum, timestamp};
+use super::entry::Entry;
+use crate::model::{Status, named_enum, timestamp};
 
 /// An action with this many calls or fewer has no meaningful rate.
 const FEW_CALLS: u64 = 10;

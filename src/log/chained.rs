@@ -40,7 +40,7 @@ impl Stamp {
 }
 
 pub struct ChainedLines {
-    lines: Lines,
+    pub(super) lines: Lines,
     at_end: bool,
     current: Vec<u8>,
 }

@@ -15,18 +15,22 @@ pub const ENDING_LEN: usize = BEFORE_CHAIN.len() + size_of::<Hex>() + AFTER_CHAI
 /// Adds the line, and its newline, of a record with this canonical form.
 pub fn write(out: &mut Vec<u8>, canonical: &[u8], chain: &Hex) {
     let body = canonical.strip_suffix(b"}").unwrap_or(canonical);
-    if body.is_ascii() {
-        out.extend(body);
-    } else {
-        // agent-pd splits lines at U+2028, and cannot read a log in which a character is torn in two.
-        for unit in String::from_utf8_lossy(body).encode_utf16() {
-            match unit {
-                0..0x80 => out.push(unit as u8),
-                _ => out.extend(format!("\\u{unit:04x}").bytes()),
-            }
+    write_ascii(out, &String::from_utf8_lossy(body));
+    out.extend([BEFORE_CHAIN, chain, AFTER_CHAIN, b"\n"].concat());
+}
+
+/// Adds JSON text with its other characters escaped. agent-pd splits lines at U+2028, and cannot read a log in which
+/// a character is torn in two.
+pub fn write_ascii(out: &mut Vec<u8>, json: &str) {
+    if json.is_ascii() {
+        return out.extend(json.as_bytes());
+    }
+    for unit in json.encode_utf16() {
+        match unit {
+            0..0x80 => out.push(unit as u8),
+            _ => out.extend(format!("\\u{unit:04x}").bytes()),
         }
     }
-    out.extend([BEFORE_CHAIN, chain, AFTER_CHAIN, b"\n"].concat());
 }
 
 /// A line in this layout, as what comes before its `chain`, and that chain.

@@ -146,8 +146,9 @@ impl Lines {
     /// The plain part's lines, but for the one that `offset` cuts and those before it. Their numbers mean nothing.
     pub fn plain_from(folder: &Folder, id: &SessionId, offset: u64) -> io::Result<Self> {
         let mut file = disk::open(&folder.file(id, PLAIN))?;
+        let rest = file.metadata()?.len().saturating_sub(offset);
         file.seek(SeekFrom::Start(offset))?;
-        let mut lines = Self::new(None::<io::Empty>, Some(file));
+        let mut lines = Self::new(None::<io::Empty>, Some(file.take(rest)));
         if offset > 0 {
             lines.plain.source.skip_until(b'\n')?;
         }

@@ -26,6 +26,7 @@ pub use chained::{ChainedLines, Stamp, at_rest, last_seq, session_of};
 pub use compact::{Compactor, Sizes};
 pub use folder::{Folder, Session, open_private};
 pub use follow::{Bookmark, Changes, Follower};
+pub use layout::write_ascii;
 pub use lines::MAX_LINE;
 pub use prune::{Pruned, Pruner, pruned};
 pub use reader::{Damage, Reader};

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::canonical::{self, Oddities};
+use super::chained::ChainedLines;
 use super::folder::Folder;
 use super::lines::Lines;
 use crate::model::{FORMAT_VERSION, Record, SessionId};
@@ -51,6 +52,15 @@ impl Reader {
     /// A session that has no log has no records.
     pub fn open(folder: &Folder, id: &SessionId) -> io::Result<Self> {
         Lines::open(folder, id).map(Self::of)
+    }
+
+    /// Begins at or before the record after `seq`, and close to it if that is in the plain part.
+    pub fn near(folder: &Folder, id: &SessionId, seq: u64) -> io::Result<Self> {
+        ChainedLines::near(folder, id, seq).map(|chained| Self::of(chained.lines))
+    }
+
+    pub fn has_met_newer(&self) -> bool {
+        self.damage.newer > 0
     }
 
     pub(super) fn of(lines: Lines) -> Self {

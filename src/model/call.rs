@@ -120,6 +120,15 @@ impl Refusal {
     }
 }
 
+named_enum! {
+    /// How an action ended, in the words of a metadata entry.
+    Status {
+        Success = "success",
+        Failure = "failure",
+        Partial = "partial",
+    }
+}
+
 /// What is kept of content that entered the session: counts, tags and fingerprints, never text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -22,7 +22,7 @@ pub use rule::*;
 pub use spending::*;
 
 /// For `skip_serializing_if`: a record leaves out what a reader would assume.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

@@ -1,8 +1,6 @@
 //! Every top-level key of a rules file. A new key is a row here, a field of [`Rules`] and a line in
 //! `pd-rules.yaml` and docs/rules-file.md.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::exception::Exception;
@@ -10,7 +8,7 @@ use super::paths::PathPattern;
 use super::prices::Price;
 use super::regexes::Pattern;
 use super::yaml::{Fault, Node};
-use super::{Hosts, PathPatterns, Patterns, Protect, Rules, SinkKind, Taint};
+use super::{Alert, Hosts, NamedSink, PathPatterns, Patterns, Protect, Rules, Taint};
 use crate::model::{Capture, Detector, Severity};
 
 pub struct Key {
@@ -164,7 +162,31 @@ pub const KEYS: &[Key] = &[
         },
         show: |rules| json!(rules.prices),
     },
-    Key { name: "sink", untrusted: Untrusted::Waits, read: read_sink, show: show_sink },
+    Key {
+        name: "rotation",
+        untrusted: Untrusted::Waits,
+        read: |rules, node| rules.rotation.read(node),
+        show: |rules| json!(rules.rotation),
+    },
+    Key {
+        name: "retention",
+        untrusted: Untrusted::Waits,
+        read: |rules, node| rules.retention.read(node),
+        show: |rules| json!(rules.retention),
+    },
+    Key {
+        name: "sink",
+        untrusted: Untrusted::Waits,
+        read: |rules, node| rules.witness.read(node),
+        show: |rules| json!(rules.witness),
+    },
+    Key { name: "sinks", untrusted: Untrusted::Waits, read: read_sinks, show: |rules| json!(rules.sinks) },
+    Key {
+        name: "alerts",
+        untrusted: Untrusted::Waits,
+        read: |rules, node| node.items().iter().try_for_each(|item| Alert::read(&mut rules.alerts, item)),
+        show: |rules| json!(rules.alerts),
+    },
 ];
 
 pub const REGEX_KEYS: [&str; 2] = ["escalation_patterns", "never_downgrade_patterns"];
@@ -227,23 +249,17 @@ fn read_storage(rules: &mut Rules, node: &Node) -> Result<(), Fault> {
     Ok(())
 }
 
-fn read_sink(rules: &mut Rules, node: &Node) -> Result<(), Fault> {
-    let fields = node.fields(&["type", "path", "url", "timeout"])?;
-    let sink = &mut rules.sink;
-    sink.kind = fields.read("type", |node| node.choice(SinkKind::ALL, SinkKind::name))?.or(sink.kind);
-    sink.path = fields.read("path", Node::string)?.or(sink.path.take());
-    sink.url = fields.read("url", Node::string)?.or(sink.url.take());
-    let seconds =
-        |node: &Node| node.number("seconds, above 0 and at most 86400", |n| n > 0.0 && n <= 86400.0);
-    sink.timeout = fields.read("timeout", seconds)?.map_or(sink.timeout, Duration::from_secs_f64);
+/// A later file adds to the sinks, and replaces those of the same name.
+fn read_sinks(rules: &mut Rules, node: &Node) -> Result<(), Fault> {
+    let mut added: Vec<NamedSink> = Vec::new();
+    for item in node.items() {
+        let sink = NamedSink::read(item)?;
+        if added.iter().any(|other| other.name == sink.name) {
+            return Err(item.fault(format!("two sinks are named `{}`", sink.name)));
+        }
+        rules.sinks.retain(|other| other.name != sink.name);
+        added.push(sink);
+    }
+    rules.sinks.append(&mut added);
     Ok(())
-}
-
-fn show_sink(Rules { sink, .. }: &Rules) -> Value {
-    let masked = |text: &str| {
-        let mut url = url::Url::parse(text).ok().filter(|url| url.password().is_some())?;
-        url.set_password(Some("***")).ok().map(|()| String::from(url))
-    };
-    let url = sink.url.as_deref().map(|url| masked(url).unwrap_or_else(|| url.into()));
-    json!({"type": sink.kind, "path": sink.path, "url": url, "timeout": sink.timeout.as_secs_f64()})
 }

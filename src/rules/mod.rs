@@ -1,5 +1,6 @@
 //! `pd-rules.yaml`: defaults, discovery, merging and trust; and the catalogue of what each rule means.
 
+mod alerts;
 pub mod catalog;
 mod exception;
 mod file;
@@ -9,9 +10,12 @@ mod load;
 mod manual;
 mod paths;
 mod patterns;
+mod period;
 mod prices;
 mod protect;
 mod regexes;
+mod retention;
+mod sinks;
 #[cfg(test)]
 mod tests;
 pub mod trust;
@@ -21,16 +25,19 @@ mod yaml;
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
+pub use alerts::{Alert, Measure, Per, When};
 pub use exception::exception_for;
 pub use file::{File, Problem};
 pub use load::{Loaded, Search, Withheld, load};
 pub use paths::PathPatterns;
 pub use patterns::{CommandPatterns, Hosts};
+pub use period::Period;
 pub use prices::Prices;
 pub use protect::{Access, Protect};
 pub use regexes::Patterns;
+pub use retention::{Retention, Rotation};
+pub use sinks::{Detail, NamedSink, StoreKind, Template, Witness, WitnessKind};
 pub use wildcard::{command_matches, wildcard_path};
 
 use crate::model::{Capture, Detector, Finding, Place, Rule, Severity, named_enum, path};
@@ -50,7 +57,11 @@ pub struct Rules {
     pub trusted_hosts: Hosts,
     pub protect: Vec<Protect>,
     pub retention_days: Option<u32>,
-    pub sink: Sink,
+    pub rotation: Rotation,
+    pub retention: Retention,
+    pub witness: Witness,
+    pub sinks: Vec<NamedSink>,
+    pub alerts: Vec<Alert>,
     pub prices: Prices,
     /// Lists of `scope_dirs`. A path must be in each, so that an untrusted project can only narrow the user's.
     scopes: Vec<PathPatterns>,
@@ -66,22 +77,6 @@ named_enum! {
     Taint {
         Flow = "flow",
         Session = "session",
-    }
-}
-
-/// The witness, which is sent whole chained records.
-#[derive(Clone, Debug)]
-pub struct Sink {
-    pub kind: Option<SinkKind>,
-    pub path: Option<String>,
-    pub url: Option<String>,
-    pub timeout: Duration,
-}
-
-named_enum! {
-    SinkKind {
-        File = "file",
-        Http = "http",
     }
 }
 
@@ -116,7 +111,11 @@ impl Default for Rules {
             trusted_hosts: Hosts::default(),
             protect: Vec::new(),
             retention_days: None,
-            sink: Sink { kind: None, path: None, url: None, timeout: Duration::from_secs(10) },
+            rotation: Rotation::default(),
+            retention: Retention::default(),
+            witness: Witness::default(),
+            sinks: Vec::new(),
+            alerts: Alert::built_in(),
             prices: Prices::default(),
             scopes: Vec::new(),
             disabled: Vec::new(),

@@ -1,6 +1,7 @@
 //! YAML text to a bounded tree, and its nodes to typed values. Every fault can be traced to its line.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
@@ -217,6 +218,19 @@ impl Node {
         self.text().map(String::from)
     }
 
+    /// A name of the user's choosing, in lower case, that is safe in the name of a file.
+    pub fn name(&self) -> Result<String, Fault> {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        self.parsed("a name of at most 40 letters, digits, `_` and `-`", |text| {
+            (text.len() <= 40 && text.bytes().all(plain)).then(|| text.to_ascii_lowercase())
+        })
+    }
+
+    /// Text that `parse` accepts; `what` describes it.
+    pub fn parsed<T>(&self, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Fault> {
+        self.text().ok().and_then(parse).ok_or_else(|| self.expected(what))
+    }
+
     pub fn flag(&self) -> Result<bool, Fault> {
         match self.text().unwrap_or_default().to_ascii_lowercase().as_str() {
             "true" | "yes" | "on" => Ok(true),
@@ -253,6 +267,13 @@ impl Node {
 
     pub fn texts<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, Fault> {
         self.items().iter().map(|item| parse(item.text()?).map_err(|cause| item.fault(cause))).collect()
+    }
+
+    /// A mapping with any keys.
+    pub fn pairs<T>(&self, read: impl Fn(&Node) -> Result<T, Fault>) -> Result<BTreeMap<String, T>, Fault> {
+        // What was found instead is not quoted: it may be a header with its token.
+        let Value::Map(entries) = &self.value else { return Err(self.fault("expected `key: value` pairs")) };
+        entries.iter().map(|(key, value)| Ok((key.string()?, read(value)?))).collect()
     }
 
     /// A mapping whose keys are all among `known`, each at most once.

@@ -5,38 +5,68 @@ use std::io::{self, Write};
 use owo_colors::OwoColorize;
 
 use super::safe;
-use super::style::count;
-use crate::export::{Progress, Pushed};
+use super::style::{count, local};
+use crate::export::{Progress, Pushed, Sink, Trouble};
 use crate::model::SessionId;
 
-pub fn pushed(out: &mut impl Write, id: &SessionId, pushed: &Pushed) -> io::Result<()> {
-    let id = safe::line(id.as_str());
-    let sent = format!("sent {}, through seq {}", count(pushed.sent, "record"), pushed.forwarded);
+pub fn pushed(out: &mut impl Write, sink: Sink, id: &SessionId, pushed: &Pushed) -> io::Result<()> {
+    let who = who(sink, id);
+    let what = count(pushed.sent, if sink.name().is_some() { "call" } else { "record" });
+    let sent =
+        format!("sent {what}, through seq {}{}", pushed.forwarded, refusals(pushed.parked, pushed.dropped));
+    let has_moved = pushed.sent + pushed.parked + pushed.dropped > 0;
     match &pushed.failure {
         Some(failure) => {
-            let before = if pushed.sent > 0 { format!("{sent}, then ") } else { String::new() };
+            let before = if has_moved { format!("{sent}, then ") } else { String::new() };
             writeln!(
                 out,
-                "{} {id}: {before}{}: {}",
+                "{} {who}: {before}{}: {}",
                 "✗".red(),
                 "FAILED".red().bold(),
                 safe::line(&failure.message)
             )
         }
-        None if pushed.missing > 0 => writeln!(out, "{} {id}: {}", "✗".red(), ahead(pushed.missing)),
-        None if pushed.sent > 0 => writeln!(out, "{} {id}: {sent}", "✓".green()),
-        None => writeln!(out, "{} {id}: up to date", "✓".green()),
+        None if pushed.missing > 0 => writeln!(out, "{} {who}: {}", "✗".red(), ahead(pushed.missing)),
+        None if !pushed.is_well() => writeln!(out, "{} {who}: {sent}", "✗".red()),
+        None if has_moved => writeln!(out, "{} {who}: {sent}", "✓".green()),
+        None => writeln!(out, "{} {who}: up to date", "✓".green()),
+    }?;
+    pushed.warnings.iter().try_for_each(|warning| writeln!(out, "  {} {}", "!".yellow(), safe::line(warning)))
+}
+
+pub fn status(out: &mut impl Write, sink: Sink, id: &SessionId, progress: &Progress) -> io::Result<()> {
+    let cursor = &progress.cursor;
+    let start = format!("{}: {}/{} forwarded", who(sink, id), cursor.forwarded_seq, progress.last);
+    let mut end = refusals(cursor.parked.len() as u64, cursor.dropped);
+    if cursor.invalid_ids > 0 {
+        end += &format!(", {} with an identifier replaced", cursor.invalid_ids);
+    }
+    match (progress.missing(), progress.pending()) {
+        (0, 0) if progress.last == 0 => writeln!(out, "{} {start}, no chained records", "!".yellow()),
+        (0, 0) if end.is_empty() => writeln!(out, "{} {start}, up to date", "✓".green()),
+        (0, 0) => writeln!(out, "{} {start}{end}", "!".yellow()),
+        (0, pending) => writeln!(out, "{} {start}, {pending} pending{end}", "!".yellow()),
+        (missing, _) => writeln!(out, "{} {start}, {}", "✗".red(), ahead(missing)),
     }
 }
 
-pub fn status(out: &mut impl Write, id: &SessionId, progress: Progress) -> io::Result<()> {
-    let start = format!("{}: {}/{} forwarded", safe::line(id.as_str()), progress.forwarded, progress.last);
-    match (progress.missing(), progress.pending()) {
-        (0, 0) if progress.last == 0 => writeln!(out, "{} {start}, no chained records", "!".yellow()),
-        (0, 0) => writeln!(out, "{} {start}, up to date", "✓".green()),
-        (0, pending) => writeln!(out, "{} {start}, {pending} pending", "!".yellow()),
-        (missing, _) => writeln!(out, "{} {start}, {}", "✗".red(), ahead(missing)),
-    }
+pub fn trouble(out: &mut impl Write, sink: Sink, trouble: &Trouble) -> io::Result<()> {
+    let (name, time) = (sink.name().unwrap_or("witness"), local(Some(trouble.time), "%Y-%m-%d %H:%M"));
+    writeln!(out, "{} {name}: a push failed at {time}: {}", "!".yellow(), safe::line(&trouble.message))
+}
+
+fn who(sink: Sink, id: &SessionId) -> String {
+    let id = safe::line(id.as_str());
+    sink.name().map_or(id.to_string(), |name| format!("{} {id}", name.bold()))
+}
+
+fn refusals(parked: u64, dropped: u64) -> String {
+    let parts = [(parked, "refused and parked (see --retry-parked)"), (dropped, "refused for good")];
+    parts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!(", {number} {what}"))
+        .collect()
 }
 
 fn ahead(missing: u64) -> String {

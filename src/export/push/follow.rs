@@ -1,18 +1,18 @@
 //! Pushing records as they are written, until a signal.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::atomic::Ordering;
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
-
-use super::push::{Pushed, Round};
-use super::sink::Sink;
-use crate::log::{Changes, Folder};
+use super::courier::jittered;
+use super::{MAX_RETRY_AFTER, Manner, Pushed, Round};
+use crate::export::sinks::{Destination, Sink};
+use crate::log::Changes;
 use crate::model::SessionId;
+use crate::replay::Sources;
+use crate::signals;
 
 /// The least time between two rounds, so that a burst of records goes as one batch.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -20,7 +20,6 @@ const PAUSE: Duration = Duration::from_millis(100);
 const RESCAN: Duration = Duration::from_secs(60);
 const FIRST_DELAY: Duration = Duration::from_secs(1);
 const MAX_DELAY: Duration = Duration::from_secs(60);
-const MAX_RETRY_AFTER: Duration = Duration::from_secs(3600);
 
 /// A session whose last push failed.
 struct Retry {
@@ -31,13 +30,15 @@ struct Retry {
 /// Follows one session, or all, new ones included. SIGINT or SIGTERM ends it after the batch in hand, and a second
 /// one at once.
 pub fn follow(
-    folder: &Folder,
-    sinks: &mut [Box<dyn Sink>],
+    sources: Sources,
+    sinks: &mut [(Sink, Destination)],
     only: Option<&SessionId>,
-    mut report: impl FnMut(&SessionId, &Pushed),
+    mut report: impl FnMut(Sink, &SessionId, &Pushed),
 ) -> anyhow::Result<()> {
+    let folder = sources.folder;
     let (wake, woken) = mpsc::sync_channel(1);
-    let stop = stop_on_signal(wake.clone())?;
+    let waker = wake.clone();
+    let stop = signals::stop_flag(move || _ = waker.try_send(()))?;
     let mut changes = Changes::watch(folder, move || _ = wake.try_send(()))?;
 
     let mut retries: Vec<BTreeMap<SessionId, Retry>> = sinks.iter().map(|_| BTreeMap::new()).collect();
@@ -49,8 +50,11 @@ pub fn follow(
             rescan_at = Instant::now() + RESCAN;
         }
         ids.retain(|id| only.is_none_or(|only| only == id));
-        for (sink, retries) in sinks.iter_mut().zip(&mut retries) {
-            push_due(Round::new(folder, sink.as_mut()).until(&stop), &ids, retries, &mut report);
+
+        for ((sink, destination), retries) in sinks.iter_mut().zip(&mut retries) {
+            let round =
+                Round::new(sources, *sink, destination, Manner { stop: Some(&stop), ..Manner::default() });
+            push_due(round, &ids, retries, &mut |id, pushed| report(*sink, id, pushed));
         }
         thread::sleep(PAUSE);
         let next =
@@ -74,19 +78,8 @@ fn push_due(
         report(&id, &pushed);
         let delay = retries.remove(&id).map_or(FIRST_DELAY, |retry| MAX_DELAY.min(retry.delay * 2));
         if let Some(failure) = pushed.failure {
-            let wait = failure.retry_after.unwrap_or_default().clamp(delay, MAX_RETRY_AFTER);
+            let wait = failure.retry_after.unwrap_or_default().clamp(jittered(delay), MAX_RETRY_AFTER);
             retries.insert(id, Retry { at: Instant::now() + wait, delay });
         }
     }
-}
-
-fn stop_on_signal(wake: mpsc::SyncSender<()>) -> std::io::Result<Arc<AtomicBool>> {
-    let stop = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, stop.clone())?;
-        signal_hook::flag::register(signal, stop.clone())?;
-    }
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    thread::Builder::new().spawn(move || signals.forever().next().map(|_| wake.try_send(())))?;
-    Ok(stop)
 }

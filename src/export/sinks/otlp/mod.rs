@@ -1,0 +1,18 @@
+//! `type: otlp`.
+
+use super::settings::Settings;
+use super::store::{Batch, Delivery, Failure, Remedy, Store};
+
+pub struct Otlp;
+
+impl Otlp {
+    pub fn new(_: &Settings) -> anyhow::Result<Self> {
+        anyhow::bail!("this kind of sink is not built yet")
+    }
+}
+
+impl Store for Otlp {
+    fn send(&mut self, _: Batch) -> Result<Delivery, Failure> {
+        Err(Failure::new(Remedy::Park, "this kind of sink is not built yet"))
+    }
+}
