@@ -5,19 +5,18 @@
 #
 # Each component is a function that installs it into its own folder under target/e2e and exports the variable
 # that its tests read. A variable that is already set is left alone, so a component of your own can stand in.
-# To add one, write its function and name it in COMPONENTS; a server adds its process id to `servers`.
+# To add one, write its function and name it in COMPONENTS. A test starts its own servers, on loopback.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-COMPONENTS=(claude_code agent_pd sarif_schema browser)
+COMPONENTS=(claude_code agent_pd sarif_schema browser postgres rsyslog rotel)
 CLAUDE_CODE_VERSION=2.1.358
 AGENT_PD_VERSION=0.2.0
 JEST_SARIF_VERSION=1.0.0-beta.0
 PLAYWRIGHT_VERSION=1.64.1
+ROTEL_VERSION=0.0.1a15
 
 cache=$PWD/target/e2e
-servers=()
-trap 'if ((${#servers[@]})); then kill "${servers[@]}"; fi' EXIT
 
 # once FOLDER INSTALLER: calls `INSTALLER FOLDER` on an empty folder, unless it has finished there before.
 once() {
@@ -87,6 +86,29 @@ browser() {
     [[ ${PD_TEST_PLAYWRIGHT-} ]] || once "$folder" install_playwright
     export PD_TEST_CHROMIUM=${PD_TEST_CHROMIUM:-$(command -v chromium)}
     export PD_TEST_PLAYWRIGHT=${PD_TEST_PLAYWRIGHT:-$folder/node_modules/playwright-core}
+}
+
+postgres() {
+    [[ ${PD_TEST_POSTGRES-} ]] || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || from_debian postgresql
+    local folders=(/usr/lib/postgresql/*/bin)
+    export PD_TEST_POSTGRES=${PD_TEST_POSTGRES:-${folders[-1]}}
+}
+
+rsyslog() {
+    [[ ${PD_TEST_RSYSLOGD-} ]] || compgen -G '/usr/lib/*/rsyslog/lmnsd_gtls.so' >/dev/null || from_debian rsyslog rsyslog-gnutls
+    export PD_TEST_RSYSLOGD=${PD_TEST_RSYSLOGD:-/usr/sbin/rsyslogd}
+}
+
+install_rotel() {
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check "rotel==$ROTEL_VERSION" "opentelemetry-proto<2"
+}
+
+# The variable names a Python that has both the collector and the decoder.
+rotel() {
+    local folder=$cache/rotel-$ROTEL_VERSION
+    [[ ${PD_TEST_OTEL_PYTHON-} ]] || once "$folder" install_rotel
+    export PD_TEST_OTEL_PYTHON=${PD_TEST_OTEL_PYTHON:-$folder/bin/python}
 }
 
 for component in "${COMPONENTS[@]}"; do

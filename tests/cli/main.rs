@@ -1,6 +1,7 @@
 //! Tests of the real binary, each in a throwaway home with a cleared environment.
 
 mod agent_pd;
+mod alerts;
 mod capture;
 mod cases;
 mod check;
@@ -17,15 +18,20 @@ mod install;
 mod judge;
 mod log;
 mod marker;
+mod mcp;
+mod otlp;
 mod page;
+mod postgres;
 mod query;
 mod real_client;
 mod real_gate;
 mod report;
+mod retention;
 mod rules;
 mod sandbox;
 mod sarif;
 mod serve;
 mod sink;
+mod stores;
 mod summary;
 mod watch;
