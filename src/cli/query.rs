@@ -7,7 +7,7 @@ use chrono::{DateTime, Local, NaiveDate, Utc};
 
 use super::sessions::{self, Logs};
 use super::{Global, Status};
-use crate::export::{self, Answer, PathFilter, Query, Question, Table, Touching};
+use crate::export::{self, PathFilter, Query, Question, Touching};
 use crate::view::{style, table};
 
 #[derive(clap::Args)]
@@ -86,8 +86,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         tool: args.tool.clone(),
     };
 
-    let (table, status) =
-        ask_logs(&logs, &query, &touching, args.format == Format::Text || touching.is_set())?;
+    let with_calls = args.format == Format::Text || touching.is_set();
+    let (table, unreadable) = export::ask_logs(logs.sources(), &query, &touching, with_calls)?;
+    let status = sessions::mention(&unreadable);
     let mut out = BufWriter::new(super::stdout());
     match args.format {
         Format::Text if table.rows.is_empty() => match query.since {
@@ -110,21 +111,4 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     out.flush()?;
     Ok(status)
-}
-
-fn ask_logs(
-    logs: &Logs<'_>,
-    query: &Query,
-    touching: &Touching,
-    with_calls: bool,
-) -> anyhow::Result<(Table, Status)> {
-    let mut sessions = logs.folder.sessions()?;
-    sessions
-        .retain(|session| query.since.is_none_or(|since| DateTime::<Utc>::from(session.modified) >= since));
-    let ids: Vec<_> = sessions.into_iter().map(|session| session.id).collect();
-    let (parts, status) =
-        sessions::each(&ids, |id| export::answer_locally(logs.sources(), id, query, touching, with_calls));
-    let mut answer = Answer::new(query);
-    parts.into_iter().for_each(|part| answer.merge(part));
-    Ok((answer.table(), status))
 }

@@ -8,8 +8,7 @@ use anyhow::bail;
 use super::{Global, Status, warn};
 use crate::log::Folder;
 use crate::model::SessionId;
-use crate::parallel;
-use crate::replay::Sources;
+use crate::replay::{self, Sources, Unreadable};
 use crate::rules::Rules;
 
 #[derive(clap::Args)]
@@ -68,9 +67,15 @@ impl<'a> Logs<'a> {
         }
     }
 
-    /// Newest first.
+    /// Those that are not archived, newest first.
     pub fn all(&self) -> anyhow::Result<Vec<SessionId>> {
-        Ok(self.folder.sessions()?.into_iter().map(|session| session.id).collect())
+        Ok(self
+            .folder
+            .sessions()?
+            .into_iter()
+            .filter(|session| !session.archived)
+            .map(|session| session.id)
+            .collect())
     }
 
     pub fn select(&self, selection: &Selection) -> anyhow::Result<Vec<SessionId>> {
@@ -83,16 +88,12 @@ pub fn each<T: Send>(
     ids: &[SessionId],
     work: impl Fn(&SessionId) -> io::Result<T> + Sync,
 ) -> (Vec<T>, Status) {
-    let mut status = Status::Success;
-    let mut done = Vec::with_capacity(ids.len());
-    for (id, result) in ids.iter().zip(parallel::map(ids, work)) {
-        match result {
-            Ok(value) => done.push(value),
-            Err(error) => {
-                warn(&format!("cannot read session {id}: {error}"));
-                status = Status::Incomplete;
-            }
-        }
-    }
-    (done, status)
+    let (done, unreadable) = replay::each(ids, work);
+    (done, mention(&unreadable))
+}
+
+/// Warns of the sessions that could not be read.
+pub fn mention(unreadable: &Unreadable) -> Status {
+    unreadable.iter().for_each(|(id, error)| warn(&format!("cannot read session {id}: {error}")));
+    if unreadable.is_empty() { Status::Success } else { Status::Incomplete }
 }

@@ -3,13 +3,14 @@
 use std::io;
 use std::path::Path;
 
+use chrono::{DateTime, Utc};
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::Item;
-use super::query::{Answer, Local, Query};
+use super::query::{Answer, Local, Query, Table};
 use crate::disk;
 use crate::model::{Effect, SessionId, Target, path};
-use crate::replay::{Call, Ledger, Sources};
+use crate::replay::{self, Call, Ledger, Sources, Unreadable};
 use crate::rules::wildcard_path;
 
 /// The filters that need a call's effects.
@@ -86,8 +87,25 @@ impl Touching {
     }
 }
 
-/// One session's part of an answer. `with_calls` adds each call's text, which no entry has.
-pub fn answer<'q>(
+/// The answer from every session that can be read. `with_calls` adds each call's text, which no entry has.
+pub fn ask_logs(
+    sources: Sources<'_>,
+    query: &Query,
+    touching: &Touching,
+    with_calls: bool,
+) -> io::Result<(Table, Unreadable)> {
+    let mut sessions = sources.folder.sessions()?;
+    sessions
+        .retain(|session| query.since.is_none_or(|since| DateTime::<Utc>::from(session.modified) >= since));
+    let ids: Vec<_> = sessions.into_iter().map(|session| session.id).collect();
+    let (parts, unreadable) = replay::each(&ids, |id| answer(sources, id, query, touching, with_calls));
+    let mut answer = Answer::new(query);
+    parts.into_iter().for_each(|part| answer.merge(part));
+    Ok((answer.table(), unreadable))
+}
+
+/// One session's part of an answer.
+fn answer<'q>(
     sources: Sources<'_>,
     id: &SessionId,
     query: &'q Query,

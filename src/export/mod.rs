@@ -15,7 +15,7 @@ mod sinks;
 
 pub use against::{Coverage, Testimony};
 pub use item::{Item, Minimal};
-pub use local::{PathFilter, Touching, answer as answer_locally};
+pub use local::{PathFilter, Touching, ask_logs};
 pub use push::{Cursors, Manner, Parked, Progress, Pushed, Round, Trouble, follow};
 pub use query::{Answer, Query, Question, Table};
 pub use sinks::{Destination, Sink};

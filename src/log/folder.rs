@@ -15,6 +15,8 @@ use crate::model::SessionId;
 pub(super) const PLAIN: &str = ".jsonl";
 pub(super) const COMPACTED: &str = ".jsonl.gz";
 pub(super) const HEAD: &str = ".head.json";
+/// An archived session's daily totals. It is this file that makes it archived.
+pub const TOTALS: &str = ".totals";
 pub(super) const LOCK: &str = ".lock";
 
 const LOGS: &[&str] = &[PLAIN, COMPACTED];
@@ -31,6 +33,7 @@ pub struct Session {
     pub bytes: u64,
     /// Whether some of the log is not compacted.
     pub has_plain: bool,
+    pub archived: bool,
 }
 
 impl Folder {
@@ -71,6 +74,12 @@ impl Folder {
         LOGS.iter().filter_map(|suffix| self.file(id, suffix).metadata().ok()?.modified().ok()).max()
     }
 
+    /// A session that has gone on since its totals were made is no longer archived, and they no longer count.
+    pub fn is_archived(&self, id: &SessionId) -> bool {
+        let made = self.file(id, TOTALS).metadata().and_then(|totals| totals.modified());
+        made.is_ok_and(|made| Some(made) >= self.modified(id)) && !self.file(id, PLAIN).exists()
+    }
+
     /// The sessions that have a log, newest first.
     pub fn sessions(&self) -> io::Result<Vec<Session>> {
         let mut sessions = BTreeMap::new();
@@ -79,13 +88,21 @@ impl Folder {
             let Ok(metadata) = fs::metadata(entry.path()) else { continue };
             let modified = metadata.modified()?;
             let is_plain = entry.file_name().to_string_lossy().ends_with(PLAIN);
-            let session =
-                sessions.entry(id.clone()).or_insert(Session { id, modified, bytes: 0, has_plain: false });
+            let session = sessions.entry(id.clone()).or_insert(Session {
+                id,
+                modified,
+                bytes: 0,
+                has_plain: false,
+                archived: false,
+            });
             session.has_plain |= is_plain;
             session.modified = session.modified.max(modified);
             session.bytes += metadata.len();
         }
         let mut sessions: Vec<Session> = sessions.into_values().collect();
+        for session in sessions.iter_mut().filter(|session| !session.has_plain) {
+            session.archived = self.is_archived(&session.id);
+        }
         sessions.sort_by_key(|session| std::cmp::Reverse(session.modified));
         Ok(sessions)
     }

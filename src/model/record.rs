@@ -95,9 +95,30 @@ pub struct Record {
     /// Damage that the log found, and got past, before it appended this record.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repairs: Vec<Repair>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stripped: Option<Stripped>,
+}
+
+/// Says that retention took a record's content out, and chained it anew.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stripped {
+    /// When that was first done.
+    pub ts: String,
+    /// The record's chain as it was written; empty if it had none.
+    pub chain: String,
 }
 
 impl Record {
+    /// The chain by which sinks know the record, which stripping does not change.
+    pub fn original_chain(&self) -> &str {
+        self.stripped.as_ref().map_or(&self.chain, |stripped| &stripped.chain)
+    }
+
+    /// Whether it is as agent-pd wrote it. A stripped line that has no chain has no `v` either.
+    pub fn is_agent_pds(&self) -> bool {
+        self.v == 0 && self.stripped.is_none()
+    }
+
     /// `None` for an event that pd only records.
     pub fn kind(&self) -> Option<Event> {
         Event::named(&self.event)

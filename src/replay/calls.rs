@@ -7,16 +7,14 @@ use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
 use super::briefs::Briefs;
-use super::{Sources, Spend};
-use crate::claude::payload::Payload;
+use super::{Sources, Spend, upgrade, upgrader};
 use crate::claude::tools;
 use crate::detect::{self, Key, Memory, call_key};
-use crate::disk;
 use crate::log::{Damage, Reader};
 use crate::model::{
     Capture, Effect, Judgement, Notice, Outcome, Output, Place, Record, Refusal, SessionId, Tokens, ToolKind,
 };
-use crate::record::{Machine, Recorder};
+use crate::record::Recorder;
 
 /// A log with only PreToolUse events never ends its calls, and must not fill the memory.
 const MAX_OPEN: usize = 4096;
@@ -53,6 +51,7 @@ pub struct Call {
 #[derive(Clone, Debug)]
 pub struct End {
     pub seq: u64,
+    /// As it was written, even if the log has been stripped since.
     pub chain: String,
     pub time: Option<DateTime<Utc>>,
     pub event: String,
@@ -140,18 +139,13 @@ impl<'a> Replay<'a> {
 
     /// Takes in the next record, and gives the calls that it ends to `ended`.
     pub fn take(&mut self, record: Record, ended: &mut impl FnMut(Call)) {
-        if record.v > 0 {
+        if !record.is_agent_pds() {
             return self.take_own(record, ended);
         }
         self.overview.agent_pd_records += 1;
-        let Sources { folder, rules, projects_dir } = self.sources;
-        let upgrader = self.upgrader.get_or_insert_with(|| {
-            let machine = Machine::new(&disk::home(), &record.cwd, folder.path(), projects_dir)
-                .with_home_of(&record.transcript_path);
-            Recorder::scratch(machine, rules)
-        });
-        for upgraded in upgrader.take(&Payload::of_agent_pd(&record), &record.ts) {
-            self.take_own(Record { seq: record.seq, chain: record.chain.clone(), ..upgraded }, ended);
+        let upgrader = self.upgrader.get_or_insert_with(|| upgrader(self.sources, &record));
+        for upgraded in upgrade(upgrader, &record).collect::<Vec<_>>() {
+            self.take_own(upgraded, ended);
         }
     }
 
@@ -207,6 +201,7 @@ impl<'a> Replay<'a> {
         if record.facts.is_some() {
             call.text = gist.text.into_owned();
         }
+        let chain = record.original_chain().to_owned();
         // A later record repeats the earlier findings, but as stored they lack their subjects.
         judgement
             .findings
@@ -219,7 +214,7 @@ impl<'a> Replay<'a> {
                 refusal: record.refusal,
                 duration_ms: record.duration_ms,
                 output: record.output,
-                end: Some(End { seq: record.seq, chain: record.chain, time, event: record.event }),
+                end: Some(End { seq: record.seq, chain, time, event: record.event }),
                 ..call
             }),
             None => drop(self.open.insert(key, call)),

@@ -2,18 +2,22 @@
 
 mod briefs;
 mod calls;
+mod each;
 mod ledger;
 mod live;
 mod opinions;
 mod report;
 mod summary;
+mod upgrade;
 
 pub use calls::{Call, Overview, Replay};
+pub use each::{Unreadable, each};
 pub use ledger::{Ledger, Spend};
 pub use live::{Live, News};
 pub use opinions::{Opinion, OpinionFile};
 pub use report::{Agent, Group, Report};
 pub use summary::{Counts, Summary};
+pub use upgrade::{upgrade, upgrader};
 
 use std::path::Path;
 
