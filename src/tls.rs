@@ -31,12 +31,16 @@ pub fn authorities(ca_file: Option<&Path>) -> Result<Option<Vec<CertificateDer<'
 
 /// A client that checks the server's name and certificate against [`authorities`].
 pub fn client(ca_file: Option<&Path>) -> Result<ClientConfig, Error> {
+    Ok(builder().with_root_certificates(roots(ca_file)?).with_no_client_auth())
+}
+
+pub fn roots(ca_file: Option<&Path>) -> Result<RootCertStore, Error> {
     let mut roots = RootCertStore::empty();
     match authorities(ca_file)? {
         Some(certificates) => _ = roots.add_parsable_certificates(certificates),
         None => roots.extend(webpki_roots::TLS_SERVER_ROOTS.iter().cloned()),
     }
-    Ok(builder().with_root_certificates(roots).with_no_client_auth())
+    Ok(roots)
 }
 
 pub fn builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
