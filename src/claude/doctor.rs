@@ -8,10 +8,10 @@ use std::time::{Duration, SystemTime};
 
 use super::agents::children;
 use super::install::{self, Hook, Registration};
-use super::process::run;
 use super::settings::Scope;
 use super::settings_file::SettingsFile;
 use crate::model::path;
+use crate::process::run;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 const REINSTALL: &str = "Run `pd install-hook`.";

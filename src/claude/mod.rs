@@ -7,7 +7,6 @@ mod mcp;
 pub mod output;
 pub mod payload;
 pub mod permissions;
-pub mod process;
 pub mod reply;
 pub mod settings;
 pub mod settings_file;

@@ -13,10 +13,12 @@ use crate::view::table::Csv;
 
 const COLUMNS: &str = "id timestamp agent.id agent.session_id agent.conversation_id action.type action.name \
     action.tool.tool_use_id action.skill.name action.skill.operation action.skill.request_id action.external.type \
-    action.external.request_id outcome.status outcome.result.exit_code outcome.result.output_lines \
-    outcome.result.results_returned outcome.error.type resources.duration_ms resources.tokens_input \
+    action.external.request_id action.decision.policy_id action.decision.chosen action.decision.confidence \
+    action.decision.options_considered outcome.status outcome.result.exit_code outcome.result.output_lines \
+    outcome.result.rows_returned outcome.result.results_returned outcome.error.type resources.duration_ms resources.tokens_input \
     resources.tokens_output resources.cost_usd security.permission_level security.resources_accessed \
-    security.sensitive_data_accessed security.tags security.rules security.risk security.verdict witness.seq witness.chain";
+    security.sensitive_data_accessed security.tags security.rules security.risk security.verdict \
+    witness.seq witness.chain self_reported";
 const MINIMAL_COLUMNS: &str = "timestamp hook_event_name agent.session_id action.type action.name action.tool_use_id outcome.status outcome.duration_ms";
 
 #[derive(clap::Args)]

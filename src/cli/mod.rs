@@ -1,5 +1,6 @@
 //! The command line: a file per subcommand, with its flags, its wiring and its exit code.
 
+mod alerts;
 mod check;
 mod classify;
 mod compact;
@@ -11,6 +12,7 @@ mod import;
 mod install;
 mod judge;
 mod list;
+mod mcp;
 mod query;
 mod report;
 mod rules;
@@ -75,6 +77,8 @@ enum Command {
     Query(query::Args),
     /// Print each call as a metadata entry, with no command, path or output
     Export(export::Args),
+    /// Evaluate the alerts once, and set off their actions; exit 2 if one fires
+    Alerts(alerts::Args),
     /// Show calls and findings as they happen
     Watch(watch::Args),
     /// Have a model confirm or drop a session's off_task findings
@@ -83,7 +87,7 @@ enum Command {
     Verify(verify::Args),
     /// Gzip finished sessions, and delete old ones if asked to
     Compact(compact::Args),
-    /// Send the records to a witness, or show how much has been sent
+    /// Send the log to a witness or to stores, or show how much has been sent
     Sink(sink::Args),
     /// Explain a command, path or URL without running it; exit 2 unless it passes
     Check(check::Args),
@@ -95,6 +99,8 @@ enum Command {
     Hook(hook::Args),
     /// Be the hook over HTTP, for hooks of type "http"
     Serve(serve::Args),
+    /// Be an MCP server, with which an agent logs its own decisions and runs the queries
+    Mcp,
 }
 
 /// For commands that print for people or for programs.
@@ -143,6 +149,8 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Doctor(args) => doctor::run(&args, &global),
         Command::Check(args) => check::run(&args, &global),
         Command::Classify(args) => classify::run(&args, &global),
+        Command::Alerts(args) => alerts::run(&args, &global),
+        Command::Mcp => mcp::run(&global),
         Command::Demo => demo::run(),
         Command::Judge(args) => judge::run(&args, &global),
         Command::List(args) => list::run(&args, &global),

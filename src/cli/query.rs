@@ -3,11 +3,11 @@
 use std::io::{BufWriter, Write};
 
 use anyhow::Context;
-use chrono::{DateTime, Local, NaiveDate, Utc};
+use chrono::Utc;
 
 use super::sessions::{self, Logs};
 use super::{Global, Status};
-use crate::export::{self, PathFilter, Query, Question, Touching};
+use crate::export::{self, PathFilter, Query, Question, Since, Touching};
 use crate::view::{style, table};
 
 #[derive(clap::Args)]
@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(value_name = "NAME", value_parser = question)]
     question: Question,
     /// How far back to look, such as 90m or 7d; or a date; or `all`
-    #[arg(long, value_name = "WHEN", value_parser = since)]
+    #[arg(long, value_name = "WHEN")]
     since: Option<Since>,
     /// Only this agent: `main`, a subagent's type, or an AGENT_ID
     #[arg(long)]
@@ -30,6 +30,9 @@ pub struct Args {
     /// Only calls that reached this host; `*` is a wildcard
     #[arg(long)]
     host: Option<String>,
+    /// Ask this PostgreSQL sink, not the local logs
+    #[arg(long, value_name = "SINK", conflicts_with_all = ["path", "host"])]
+    from: Option<String>,
     /// How to print the answer
     #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
@@ -42,34 +45,8 @@ enum Format {
     Csv,
 }
 
-#[derive(Clone, Copy)]
-struct Since(Option<DateTime<Utc>>);
-
 fn question(name: &str) -> Result<Question, &'static str> {
     Question::named(name).ok_or("expected recent, failed, cost, security or outcomes")
-}
-
-fn since(text: &str) -> Result<Since, &'static str> {
-    let ago = || {
-        let duration = chrono::TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?;
-        Some(Utc::now().checked_sub_signed(duration).unwrap_or_default().max(DateTime::UNIX_EPOCH))
-    };
-    let day = || {
-        Some(
-            text.parse::<NaiveDate>()
-                .ok()?
-                .and_hms_opt(0, 0, 0)?
-                .and_local_timezone(Local)
-                .earliest()?
-                .to_utc(),
-        )
-    };
-    match ago().or_else(day).or_else(|| text.parse().ok()) {
-        None if !text.eq_ignore_ascii_case("all") => {
-            Err("expected a length of time such as 90m or 7d, a date such as 2026-06-01, or `all`")
-        }
-        time => Ok(Since(time)),
-    }
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
@@ -87,8 +64,17 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     };
 
     let with_calls = args.format == Format::Text || touching.is_set();
-    let (table, unreadable) = export::ask_logs(logs.sources(), &query, &touching, with_calls)?;
-    let status = sessions::mention(&unreadable);
+    let (table, status) = match &args.from {
+        Some(sink) => {
+            let (table, unreadable) =
+                export::ask_store(&mut export::postgres::named(&logs.rules, sink)?, &query)?;
+            (table, sessions::mention_rows(unreadable))
+        }
+        None => {
+            let (table, unreadable) = export::ask_logs(logs.sources(), &query, &touching, with_calls)?;
+            (table, sessions::mention(&unreadable))
+        }
+    };
     let mut out = BufWriter::new(super::stdout());
     match args.format {
         Format::Text if table.rows.is_empty() => match query.since {

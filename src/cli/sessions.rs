@@ -97,3 +97,15 @@ pub fn mention(unreadable: &Unreadable) -> Status {
     unreadable.iter().for_each(|(id, error)| warn(&format!("cannot read session {id}: {error}")));
     if unreadable.is_empty() { Status::Success } else { Status::Incomplete }
 }
+
+/// Likewise for the rows of a store.
+pub fn mention_rows(unreadable: u64) -> Status {
+    if unreadable == 0 {
+        return Status::Success;
+    }
+    warn(&format!(
+        "left out {} of the table that held no entry",
+        crate::view::style::count(unreadable, "row")
+    ));
+    Status::Incomplete
+}

@@ -155,6 +155,7 @@ fn follow(logs: &Logs, args: &Push, sinks: &mut [(Sink, Destination)]) -> anyhow
             report(sink, id, pushed);
         }
     };
+    export::alerts::monitor(&logs.folder, &logs.rules, warn)?;
     export::follow(logs.sources(), sinks, only.as_ref(), tell)
 }
 

@@ -9,6 +9,7 @@ use std::thread;
 
 use super::sessions::Logs;
 use super::{Format, Global, Status, warn};
+use crate::export;
 use crate::log::{Changes, Folder};
 use crate::model::{SessionId, Severity};
 use crate::replay::{Group, Live, News};
@@ -71,6 +72,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             screen.catch_up(&mut live, id)?;
         }
     }
+    export::alerts::monitor(&logs.folder, &logs.rules, warn)?;
     // Only now, since what is long past should ring no bell.
     screen.desktop = args.notify.then(desktop);
     while !stopped.load(Ordering::Relaxed) && woken.recv().is_ok() {

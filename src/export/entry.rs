@@ -4,7 +4,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::identifier::Id;
-use crate::model::{PermissionLevel, Resource, Rule, Status, Tag, Verdict, named_enum, timestamp};
+use crate::model::{
+    ExternalType, PermissionLevel, Resource, Rule, Scored, Status, Tag, Verdict, is_default, named_enum,
+    timestamp,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -15,10 +18,13 @@ pub struct Entry {
     pub agent: Agent,
     pub action: Action,
     pub outcome: Outcome,
-    #[serde(default, skip_serializing_if = "is_absent")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub resources: Resources,
     pub security: Security,
     pub witness: Witness,
+    /// It is the agent's word, and no hook saw it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub self_reported: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +75,15 @@ pub enum Details {
         #[serde(skip_serializing_if = "Option::is_none")]
         request_id: Option<Id>,
     },
+    Decision {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        policy_id: Option<Id>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        options_considered: Vec<Scored<Id>>,
+        chosen: Id,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        confidence: Option<f64>,
+    },
 }
 
 impl Action {
@@ -78,22 +93,15 @@ impl Action {
             Details::Tool { tool_use_id: id, .. }
             | Details::Skill { request_id: id, .. }
             | Details::External { request_id: id, .. } => id.as_ref(),
+            Details::Decision { .. } => None,
         }
-    }
-}
-
-named_enum! {
-    ExternalType {
-        WebSearch = "web_search",
-        WebFetch = "web_fetch",
-        ApiCall = "api_call",
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outcome {
     pub status: Status,
-    #[serde(default, skip_serializing_if = "is_absent")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub result: Counts,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Error>,
@@ -156,10 +164,6 @@ pub struct Witness {
     /// Absent for agent-pd's unchained lines.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chain: Option<Id>,
-}
-
-fn is_absent<T: Default + PartialEq>(part: &T) -> bool {
-    *part == T::default()
 }
 
 fn with_millis<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {

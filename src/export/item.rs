@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::entry::*;
 use super::identifier::{Id, uuid};
-use crate::model::{self, Event, Resource, SessionId, Status, ToolKind, Verdict};
+use super::reported;
+use crate::model::{self, Event, ExternalType, Resource, SessionId, Status, ToolKind, Verdict};
 use crate::replay::Call;
 use crate::rules::Detail;
 
@@ -47,8 +48,11 @@ impl Item {
                 session_id: Id::new(session.as_str()),
                 conversation_id: Id::optional(&call.prompt_id),
             },
-            action: action(call),
-            outcome: outcome(call, Event::named(&end.event)),
+            action: call.reported.as_deref().map_or_else(|| action(call), reported::action),
+            outcome: call
+                .reported
+                .as_deref()
+                .map_or_else(|| outcome(call, Event::named(&end.event)), reported::outcome),
             resources: Resources {
                 duration_ms: call.duration_ms,
                 tokens_input: spend.map(|spend| spend.input),
@@ -57,6 +61,7 @@ impl Item {
             },
             security: security(call),
             witness: Witness { seq: end.seq, chain: Id::optional(&end.chain) },
+            self_reported: call.reported.is_some(),
         };
         // Not the time of the call's first record, which a push that starts midway has not seen.
         let took = call.duration_ms.and_then(|ms| TimeDelta::try_milliseconds(ms.try_into().ok()?));

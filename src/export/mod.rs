@@ -5,20 +5,27 @@
 //! `--follow`.
 
 mod against;
+pub mod alerts;
+mod backend;
 mod entry;
 mod identifier;
 mod item;
 mod local;
 mod push;
 mod query;
+mod reported;
+mod since;
 mod sinks;
 
 pub use against::{Coverage, Testimony};
+pub use backend::{Backend, ask_store};
+pub use identifier::Id;
 pub use item::{Item, Minimal};
 pub use local::{PathFilter, Touching, ask_logs};
 pub use push::{Cursors, Manner, Parked, Progress, Pushed, Round, Trouble, follow};
-pub use query::{Answer, Query, Question, Table};
-pub use sinks::{Destination, Sink};
+pub use query::{Query, Question, Table};
+pub use since::Since;
+pub use sinks::{Destination, Sink, postgres, variable};
 
 use crate::log::Folder;
 use crate::model::SessionId;

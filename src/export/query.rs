@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, TimeDelta, Utc};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::entry::Entry;
 use crate::model::{Status, named_enum, timestamp};
@@ -43,6 +43,15 @@ pub struct Query {
 pub struct Table {
     pub columns: Vec<&'static str>,
     pub rows: Vec<Vec<Value>>,
+}
+
+impl Table {
+    pub fn objects(&self) -> Vec<Map<String, Value>> {
+        let object = |row: &Vec<Value>| {
+            self.columns.iter().map(|column| column.to_string()).zip(row.iter().cloned()).collect()
+        };
+        self.rows.iter().map(object).collect()
+    }
 }
 
 /// What only a local log knows of a call.

@@ -8,8 +8,8 @@ use anyhow::{Context, anyhow, bail, ensure};
 use serde_json::{Value, json};
 
 use super::question::{INSTRUCTIONS, Question, answer_schema, cut};
-use crate::claude::process;
 use crate::http;
+use crate::process;
 use crate::replay::Opinion;
 
 const PATIENCE: Duration = Duration::from_secs(300);

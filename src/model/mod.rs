@@ -8,6 +8,7 @@ pub mod path;
 mod place;
 mod print;
 mod record;
+mod reported;
 mod rule;
 mod spending;
 
@@ -18,6 +19,7 @@ pub use ids::*;
 pub use place::*;
 pub use print::*;
 pub use record::*;
+pub use reported::*;
 pub use rule::*;
 pub use spending::*;
 

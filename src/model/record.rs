@@ -73,6 +73,9 @@ pub struct Record {
     /// At the end of a turn, the tokens that it took.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spending: Vec<super::Spending>,
+    /// What the agent said of itself, in a record that no hook made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported: Option<super::Reported>,
     /// The values first masked in this record's own text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub masked: Vec<Print>,

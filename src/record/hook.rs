@@ -5,6 +5,7 @@ use std::path::Path;
 
 use chrono::{DateTime, Utc};
 
+use super::chores::Chores;
 use super::state::{self, State};
 use super::{Machine, Recorder, gate};
 use crate::claude::payload::Payload;
@@ -109,6 +110,12 @@ impl Hook<'_> {
             }
             Ok(())
         });
+        // Only now is the lock free.
+        if stored.is_ok() && matches!(payload.kind(), Some(Event::Stop | Event::SessionEnd)) {
+            let project = &recorder.machine.start;
+            Chores { folder: self.folder, rules: &loaded.rules, rules_file: self.rules_file, project }
+                .start(&id);
+        }
         if stored.is_err() && reply.objection.is_some() {
             reply.messages.push("pd could not record this call; run `pd doctor`.".into());
         }
@@ -123,9 +130,11 @@ impl Hook<'_> {
 
     /// Takes in the records after `seq`. Returns false if they do not hold all that was known when they were made.
     fn catch_up(&self, recorder: &mut Recorder<'_>, id: &SessionId, seq: u64) -> bool {
-        let Ok(mut reader) = Reader::open(self.folder, id) else { return false };
+        let Ok(mut reader) = Reader::near(self.folder, id, seq) else { return false };
         let mut complete = true;
-        for record in reader.by_ref().filter(|record| record.seq > seq && record.v > 0) {
+        for record in
+            reader.by_ref().filter(|record| record.seq > seq && record.v > 0 && record.reported.is_none())
+        {
             complete &= record.capture != Capture::Metadata;
             recorder.recall(&record);
         }

@@ -1,5 +1,6 @@
 //! One event in, its records and a reply out. Nothing here prints.
 
+pub mod chores;
 mod facts;
 mod gate;
 pub mod hook;

@@ -188,6 +188,7 @@ pub fn metadata(mut record: Record) -> Record {
         refusal: record.refusal,
         output: record.output.map(|output| Output { prints: Vec::new(), runs: String::new(), ..output }),
         spending: record.spending,
+        reported: record.reported,
         fault: record.fault,
         notices: record.notices,
         capture: Capture::Metadata,

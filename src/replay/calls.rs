@@ -12,7 +12,8 @@ use crate::claude::tools;
 use crate::detect::{self, Key, Memory, call_key};
 use crate::log::{Damage, Reader};
 use crate::model::{
-    Capture, Effect, Judgement, Notice, Outcome, Output, Place, Record, Refusal, SessionId, Tokens, ToolKind,
+    Capture, Effect, Gist, Judgement, Notice, Outcome, Output, Place, Record, Refusal, Reported, SessionId,
+    Tokens, ToolKind,
 };
 use crate::record::Recorder;
 
@@ -45,6 +46,52 @@ pub struct Call {
     pub end: Option<End>,
     /// Its share of the tokens, which only a [`super::Ledger`] works out.
     pub spend: Option<Spend>,
+    /// For what is no call but an agent's own report, which likewise only a ledger gives.
+    pub reported: Option<Box<Reported>>,
+}
+
+impl Call {
+    fn begun(record: &Record, time: Option<DateTime<Utc>>, gist: &Gist) -> Self {
+        Self {
+            seq: record.seq,
+            time,
+            agent_id: record.agent_id.clone(),
+            agent: record.agent_name().into(),
+            agent_label: record.agent_label.clone(),
+            tool: record.tool_name.clone(),
+            kind: gist.kind,
+            tool_use_id: record.tool_use_id.clone(),
+            text: gist.text.to_string(),
+            effects: Vec::new(),
+            judgement: Judgement::default(),
+            outcome: Outcome::Unknown,
+            refusal: None,
+            duration_ms: None,
+            output: None,
+            prompt_id: record.prompt_id.clone(),
+            end: None,
+            spend: None,
+            reported: None,
+        }
+    }
+
+    pub fn reported(record: &Record) -> Option<Self> {
+        let (reported, time) = (record.reported.as_ref()?, record.time());
+        let Reported { duration_ms, tokens_input, tokens_output, cost_usd, .. } = *reported;
+        let spend = Spend { input: tokens_input.unwrap_or(0), output: tokens_output.unwrap_or(0), cost_usd };
+        Some(Self {
+            duration_ms,
+            end: Some(End {
+                seq: record.seq,
+                chain: record.original_chain().into(),
+                time,
+                event: record.event.clone(),
+            }),
+            spend: Some(spend).filter(|spend| *spend != Spend::default()),
+            reported: Some(Box::new(reported.clone())),
+            ..Self::begun(record, time, &Gist { kind: ToolKind::Other, text: "".into(), starts: None })
+        })
+    }
 }
 
 /// The record that ended a call.
@@ -178,26 +225,7 @@ impl<'a> Replay<'a> {
         if record.outcome.is_none() && record.tool_use_id.is_empty() {
             earlier.take().map(&mut *ended);
         }
-        let mut call = earlier.unwrap_or_else(|| Call {
-            seq: record.seq,
-            time,
-            agent_id: record.agent_id.clone(),
-            agent: record.agent_name().into(),
-            agent_label: record.agent_label.clone(),
-            tool: record.tool_name.clone(),
-            kind: gist.kind,
-            tool_use_id: record.tool_use_id.clone(),
-            text: gist.text.to_string(),
-            effects: Vec::new(),
-            judgement: Judgement::default(),
-            outcome: Outcome::Unknown,
-            refusal: None,
-            duration_ms: None,
-            output: None,
-            prompt_id: record.prompt_id.clone(),
-            end: None,
-            spend: None,
-        });
+        let mut call = earlier.unwrap_or_else(|| Call::begun(&record, time, &gist));
         if record.facts.is_some() {
             call.text = gist.text.into_owned();
         }

@@ -77,6 +77,7 @@ impl<'a> Ledger<'a> {
             }
             self.early = shares.into_iter().map(|(id, share)| (id.to_owned(), share)).collect();
         }
+        self.waiting.extend(Call::reported(&record).map(|call| (call, false)));
         self.replay.take(record, &mut |mut call| {
             call.spend = self.early.remove(&call.tool_use_id);
             self.waiting.push_back((call, false));

@@ -1,5 +1,6 @@
 //! Findings and sessions as people and programs read them. Nothing here decides anything.
 
+pub mod alerts;
 pub mod check;
 pub mod classify;
 pub mod feed;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use chrono::DateTime;
 use owo_colors::OwoColorize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::{json, safe, style};
 use crate::export::Table;
@@ -89,14 +89,7 @@ fn plain(value: &Value) -> String {
 }
 
 pub fn json(out: &mut impl Write, table: &Table) -> io::Result<()> {
-    json::pretty(out, &objects(table))
-}
-
-pub fn objects(table: &Table) -> Vec<Map<String, Value>> {
-    let object = |row: &Vec<Value>| {
-        table.columns.iter().map(|column| column.to_string()).zip(row.iter().cloned()).collect()
-    };
-    table.rows.iter().map(object).collect()
+    json::pretty(out, &table.objects())
 }
 
 pub struct Csv<W: Write>(csv::Writer<W>);

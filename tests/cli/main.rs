@@ -34,4 +34,5 @@ mod serve;
 mod sink;
 mod stores;
 mod summary;
+mod syslog;
 mod watch;

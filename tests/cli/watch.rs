@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::{PD, Sandbox};
 
-/// A running feed, with both its streams as one.
+/// A running feed, with both its streams as one, but for alerts.
 struct Watch {
     child: Child,
     lines: Receiver<String>,
@@ -26,7 +26,9 @@ impl Watch {
         command.arg("watch").args(args).stdout(writer.try_clone().unwrap()).stderr(writer);
         let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || {
-            BufReader::new(reader).lines().try_for_each(|line| sender.send(line.unwrap()))
+            let lines = BufReader::new(reader).lines().map(Result::unwrap);
+            // These come from another thread, at any moment.
+            lines.filter(|line| !line.starts_with("pd: alert")).try_for_each(|line| sender.send(line))
         });
         let watch = Self { child: command.spawn().unwrap(), lines };
         watch.until("Ctrl-C");

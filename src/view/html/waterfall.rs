@@ -16,8 +16,8 @@ const TOP: f64 = 26.0;
 const LONGEST_STEP_MS: i64 = 20_000;
 /// Calls made in the same instant are drawn this far apart.
 const SHORTEST_STEP_MS: i64 = 400;
-/// With more flagged calls than this, their risks would overlap.
-const MAX_LABELS: usize = 40;
+/// Of calls that are closer together than this, only the worst has its verdict written under it.
+const LABEL_WIDTH: f64 = 48.0;
 
 pub fn chart(session: usize, report: &Report, calls: &[&Call]) -> Markup {
     let mut lanes: Vec<_> = report.agents.iter().collect();
@@ -35,11 +35,20 @@ pub fn chart(session: usize, report: &Report, calls: &[&Call]) -> Markup {
     let x = |at: usize| (LABELS + starts[at] as f64 * scale).round();
     let point = |at: usize| (x(at) + 3.0, middles[calls[at].agent_id.as_str()]);
     let position = |seq: u64| calls.binary_search_by_key(&seq, |call| call.seq).ok();
-    let labelled =
-        calls.iter().filter(|call| call.judgement.risk > 0).count() <= MAX_LABELS && lanes.len() <= 8;
     // The worst are drawn last, on top.
     let mut order: Vec<usize> = (0..calls.len()).collect();
     order.sort_by_key(|&at| worst(calls[at]));
+    let mut labelled: Vec<usize> = Vec::new();
+    for &at in
+        order.iter().rev().filter(|&&at| objection(calls[at].judgement.verdict).is_some() && lanes.len() <= 8)
+    {
+        let is_clear = |&other: &usize| {
+            calls[other].agent_id != calls[at].agent_id || (x(other) - x(at)).abs() >= LABEL_WIDTH
+        };
+        if labelled.iter().all(is_clear) {
+            labelled.push(at);
+        }
+    }
     let ticks = (0..6)
         .filter_map(|tick| starts.iter().position(|start| *start >= starts.last().unwrap_or(&0) * tick / 6));
     html! {
@@ -63,7 +72,7 @@ pub fn chart(session: usize, report: &Report, calls: &[&Call]) -> Markup {
                     x=(left) y=(middle - height / 2.0) width=(took.max(least).min(WIDTH - left).round()) height=(height) rx="2" {
                     title { (safe::fit(&format!("{} {}", call.tool, call.text), 100)) " · " (call.judgement.verdict.name()) ", risk " (call.judgement.risk) }
                 }
-                @if let Some(verdict) = objection(call.judgement.verdict).filter(|_| labelled) {
+                @if let Some(verdict) = objection(call.judgement.verdict).filter(|_| labelled.contains(&at)) {
                     text.risk x=(left + 3.0) y=(middle + height / 2.0 + 9.0) { (verdict) " " (call.judgement.risk) }
                 }
             }

@@ -1,4 +1,4 @@
-//! Running the client, or a hook, with a time limit.
+//! Running another program with a time limit.
 
 use std::io::{self, Read, Seek, Write};
 use std::process::{Command, ExitStatus, Stdio};

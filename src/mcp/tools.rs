@@ -1,0 +1,93 @@
+//! What the tools do.
+
+use anyhow::{Context, anyhow};
+use chrono::Utc;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::arguments;
+use crate::export::{self, Backend, Item, Query, Question, Since, Touching};
+use crate::log::{ChainKey, Folder, Writer};
+use crate::model::{Record, Reported, SessionId, timestamp};
+use crate::replay::{Call, Sources};
+use crate::rules::Rules;
+
+const USUAL_LIMIT: u64 = 50;
+
+pub struct Tools {
+    folder: Folder,
+    rules: Rules,
+    session: SessionId,
+    /// With `AUDIT_BACKEND=postgres`: it is sent each entry at once, and answers the queries.
+    backend: Option<Backend>,
+}
+
+impl Tools {
+    pub fn new(folder: Folder, rules: Rules) -> anyhow::Result<Self> {
+        let session = export::variable("CLAUDE_CODE_SESSION_ID");
+        let session =
+            session.unwrap_or_else(|| format!("mcp-{}-{}", Utc::now().timestamp(), std::process::id()));
+        Ok(Self { folder, rules, session: SessionId::new(&session), backend: Backend::from_env()? })
+    }
+
+    pub fn call(&mut self, tool: &str, given: Map<String, Value>) -> anyhow::Result<Value> {
+        let mut given = arguments::checked(tool, given)?;
+        match tool.strip_prefix("log_") {
+            Some(action) => {
+                given.insert("action".into(), action.into());
+                self.log(Reported::deserialize(Value::Object(given))?)
+            }
+            None => self.query(&Value::Object(given)),
+        }
+    }
+
+    fn log(&mut self, reported: Reported) -> anyhow::Result<Value> {
+        let append = || {
+            let mut log = Writer::open(&self.folder, &self.session, ChainKey::from_env()?)?;
+            let mut record = Record {
+                ts: timestamp(Utc::now()),
+                event: Reported::EVENT.into(),
+                session_id: self.session.to_string(),
+                agent_label: export::agent_id(),
+                tool_input: json!({}),
+                reported: Some(reported),
+                ..Record::default()
+            };
+            log.append(&mut record).map(|()| record)
+        };
+        // Only the kind of error: its text names a path.
+        let record =
+            append().map_err(|error: std::io::Error| anyhow!("could not record it ({})", error.kind()))?;
+        let item = Call::reported(&record)
+            .and_then(|call| Item::new(&self.session, &call, None))
+            .context("internal error")?;
+        let mut reply = json!({"id": item.entry.id, "seq": record.seq});
+        if let Some(Err(error)) = self.backend.as_mut().map(|backend| backend.send(item)) {
+            reply["warning"] = format!("logged on this machine, but not in the database: {error}").into();
+        }
+        Ok(reply)
+    }
+
+    fn query(&mut self, given: &Value) -> anyhow::Result<Value> {
+        let text = |name: &str| given[name].as_str().map(String::from);
+        let question = Question::deserialize(&given["name"])?;
+        let since = text("since")
+            .map(|text| text.parse::<Since>())
+            .transpose()
+            .map_err(anyhow::Error::msg)
+            .context("since")?;
+        let since = since.map_or(Some(Utc::now() - question.default_window()), |since| since.0);
+        let query = Query { question, since, agent: text("agent"), tool: text("tool") };
+        let sources = Sources { folder: &self.folder, rules: &self.rules, projects_dir: None };
+        let (table, is_whole) = match &mut self.backend {
+            Some(backend) => export::ask_store(&mut backend.store, &query)
+                .map(|(table, unreadable)| (table, unreadable == 0))?,
+            None => export::ask_logs(sources, &query, &Touching::default(), false)
+                .map(|(table, unreadable)| (table, unreadable.is_empty()))
+                .map_err(|error| anyhow!("could not read the logs ({})", error.kind()))?,
+        };
+        let rows = table.objects();
+        let limit = given["limit"].as_u64().unwrap_or(USUAL_LIMIT) as usize;
+        Ok(json!({"complete": is_whole, "total": rows.len(), "rows": rows[..limit.min(rows.len())]}))
+    }
+}
