@@ -56,6 +56,11 @@ pub enum Error {
 }
 
 pub fn post(request: &Request) -> Result<Response, Error> {
+    post_as(None, request)
+}
+
+/// As [`post`], with a client certificate for a server that asks for one.
+pub fn post_as(identity: Option<&tls::Identity>, request: &Request) -> Result<Response, Error> {
     let mut url = checked_url(request.url, request.has_credentials)?;
     let server = url.origin().ascii_serialization();
     let failed = |error| match error {
@@ -72,7 +77,8 @@ pub fn post(request: &Request) -> Result<Response, Error> {
         config = config.proxy(None);
     }
     if url.scheme() == "https" {
-        config = config.tls_config(TlsConfig::builder().root_certs(authorities(request.ca_file)?).build());
+        let tls = TlsConfig::builder().root_certs(authorities(request.ca_file)?);
+        config = config.tls_config(tls.client_cert(identity.map(|identity| identity.0.clone())).build());
     }
     let login = take_login(&mut url);
     let mut post = config.build().new_agent().post(url.as_str());

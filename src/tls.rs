@@ -1,10 +1,11 @@
-//! The authorities that a TLS client trusts.
+//! The authorities that a TLS client trusts, and the certificate that it shows.
 
 use std::path::{Path, PathBuf};
 
-use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
+use ureq::tls::{Certificate, ClientCert, PrivateKey};
 
 use crate::disk;
 
@@ -18,6 +19,27 @@ const SYSTEM_FILES: [&str; 3] =
 pub struct Error {
     path: PathBuf,
     reason: String,
+}
+
+/// A client's certificates, and a key that is known to fit them.
+pub struct Identity(pub ClientCert);
+
+impl Identity {
+    pub fn read(certificate_file: &Path, key_file: &Path) -> Result<Self, Error> {
+        let (chain, pem) = (certificates(certificate_file)?, read_pem(key_file)?);
+        let (Ok(der), Ok(key)) =
+            (PrivateKeyDer::from_pem_slice(pem.as_bytes()), PrivateKey::from_pem(pem.as_bytes()))
+        else {
+            return Err(failed(key_file, "it holds no unencrypted PEM key"));
+        };
+        // ureq would panic on such a pair.
+        let client = builder().with_root_certificates(RootCertStore::empty());
+        client
+            .with_client_auth_cert(chain.clone(), der)
+            .map_err(|error| failed(certificate_file, &format!("the key does not fit them ({error})")))?;
+        let chain: Vec<_> = chain.iter().map(|der| Certificate::from_der(der).to_owned()).collect();
+        Ok(Self(ClientCert::new_with_certs(&chain, key)))
+    }
 }
 
 /// Those in `ca_file`, else in `SSL_CERT_FILE`, else the system's. `None` leaves Mozilla's, which are built in.
@@ -50,11 +72,17 @@ pub fn builder() -> ConfigBuilder<ClientConfig, WantsVerifier> {
 
 /// The certificates in a PEM file: at least one.
 pub fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {
-    let failed = |reason: &str| Error { path: path.into(), reason: reason.into() };
-    let pem = disk::read_text(path, FILE_LIMIT).map_err(|error| failed(&error.to_string()))?;
-    let pem = pem.ok_or_else(|| failed("no such file"))?;
-    match CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>() {
-        Ok(certificates) if certificates.is_empty() => Err(failed("it holds no PEM certificate")),
-        certificates => certificates.map_err(|_| failed("not valid PEM")),
+    match CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes()).collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if certificates.is_empty() => Err(failed(path, "it holds no PEM certificate")),
+        certificates => certificates.map_err(|_| failed(path, "not valid PEM")),
     }
+}
+
+fn read_pem(path: &Path) -> Result<String, Error> {
+    let pem = disk::read_text(path, FILE_LIMIT).map_err(|error| failed(path, &error.to_string()))?;
+    pem.ok_or_else(|| failed(path, "no such file"))
+}
+
+fn failed(path: &Path, reason: &str) -> Error {
+    Error { path: path.into(), reason: reason.into() }
 }

@@ -4,6 +4,7 @@ mod courier;
 mod cursor;
 mod entries;
 mod follow;
+mod outline;
 mod spool;
 
 use std::collections::BTreeSet;

@@ -137,7 +137,7 @@ impl Maker<'_> {
 }
 
 impl Sighting {
-    fn of(record: &Record) -> Option<Self> {
+    pub fn of(record: &Record) -> Option<Self> {
         let subagent = if record.agent_id.is_empty() {
             record.kind().filter(|kind| *kind == Event::SessionEnd).map(|_| None)?
         } else {
@@ -152,6 +152,14 @@ impl Sighting {
             })
         };
         Some(Self { seq: record.seq, subagent })
+    }
+
+    pub fn is_end(&self) -> bool {
+        self.subagent.as_ref().is_none_or(|subagent| subagent.has_ended)
+    }
+
+    pub fn running(self) -> Option<Subagent> {
+        self.subagent.filter(|subagent| !subagent.has_ended)
     }
 
     pub fn apply(self, known: &mut Vec<Subagent>) {

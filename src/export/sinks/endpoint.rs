@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::store::{Failure, Remedy};
 use crate::http::{self, Response};
+use crate::tls::Identity;
 
 pub struct Endpoint {
     pub url: String,
@@ -23,6 +24,17 @@ impl Endpoint {
         body: &[u8],
         refused: impl Fn(u16) -> Remedy,
     ) -> Result<Response, Failure> {
+        self.post_as(None, content_type, body, refused)
+    }
+
+    /// As [`Self::post`], with a client certificate.
+    pub fn post_as(
+        &self,
+        identity: Option<&Identity>,
+        content_type: &str,
+        body: &[u8],
+        refused: impl Fn(u16) -> Remedy,
+    ) -> Result<Response, Failure> {
         let mut headers: Vec<_> =
             self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
 
@@ -32,7 +44,7 @@ impl Endpoint {
         let Self { ref url, timeout, has_credentials, .. } = *self;
         let ca_file = self.ca_file.as_deref();
         let request = http::Request { url, headers: &headers, body, timeout, ca_file, has_credentials };
-        let response = http::post(&request).map_err(|error| {
+        let response = http::post_as(identity, &request).map_err(|error| {
             let is_outage = matches!(error, http::Error::Timeout { .. } | http::Error::Transport { .. });
             Failure::new(if is_outage { Remedy::Wait } else { Remedy::Mend }, error)
         })?;
