@@ -13,6 +13,7 @@ mod install;
 mod judge;
 mod list;
 mod mcp;
+mod migrate;
 mod query;
 mod report;
 mod rules;

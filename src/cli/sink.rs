@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::{Context, bail};
 
 use super::sessions::{Logs, Selection};
-use super::{Global, NO_SESSIONS, Status, stdout, warn};
+use super::{Global, NO_SESSIONS, Status, migrate, stdout, warn};
 use crate::export::{self, Cursors, Destination, Manner, Parked, Pushed, Round, Sink};
 use crate::log::{self, ChainKey, Folder, Options};
 use crate::model::SessionId;
@@ -27,6 +27,10 @@ enum Action {
     Push(Push),
     /// Show how much each sink has been sent, and what it refused
     Status(Choice),
+    /// Print the SQL that makes PostgreSQL's table and its partitions
+    Schema,
+    /// Make PostgreSQL's table, and add the partitions of the coming months
+    Migrate(migrate::Args),
 }
 
 #[derive(clap::Args)]
@@ -58,10 +62,11 @@ struct Push {
 
 // Errors in printing are ignored: a closed pipe must neither stop a push nor hide that it failed.
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let logs = Logs::open(global)?;
     match &args.action {
-        Action::Push(args) => push(&logs, args),
-        Action::Status(choice) => status(&logs, choice),
+        Action::Push(args) => push(&Logs::open(global)?, args),
+        Action::Status(choice) => status(&Logs::open(global)?, choice),
+        Action::Schema => migrate::schema(),
+        Action::Migrate(args) => migrate::run(args, global),
     }
 }
 

@@ -1,12 +1,13 @@
 //! `pd verify`
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::sessions::Selection;
+use super::sessions::{Logs, Selection};
 use super::{Format, Global, Status, stdout, warn};
-use crate::export::Testimony;
+use crate::export::{Stored, Testimony};
 use crate::log::{self, ChainKey, Folder, Options};
+use crate::rules::StoreKind;
 use crate::view::style::count;
 use crate::{parallel, view};
 
@@ -14,8 +15,8 @@ use crate::{parallel, view};
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Also compare with a witness's copy, which exposes a log that was chained anew or deleted
-    #[arg(long, value_name = "FILE")]
+    /// Also compare with a witness's file or a postgres sink, which exposes a log that was chained anew or deleted
+    #[arg(long, value_name = "FILE|SINK")]
     against: Option<PathBuf>,
     /// Accept a log that was copied without its head file
     #[arg(long)]
@@ -25,21 +26,69 @@ pub struct Args {
     format: Format,
 }
 
+enum Witness<'a> {
+    File(Testimony),
+    Store(Box<Stored<'a>>),
+}
+
+impl<'a> Witness<'a> {
+    /// A postgres sink wins over a file of its name, which whoever rewrote a log could have put there.
+    fn open(against: &Path, logs: Option<&'a Logs>) -> anyhow::Result<Self> {
+        if let Some(logs) = logs
+            && let Some(keys) =
+                logs.rules.sinks.iter().find(|keys| against.as_os_str().eq_ignore_ascii_case(&keys.name))
+            && (keys.kind == StoreKind::Postgres || !against.exists())
+        {
+            return Ok(Self::Store(Box::new(Stored::open(logs.sources(), keys)?)));
+        }
+        let file = Testimony::from_file(against)?;
+        if file.skipped > 0 {
+            warn(&format!(
+                "skipped {} of the witness that held no whole record",
+                count(file.skipped, "line")
+            ));
+        }
+        Ok(Self::File(file))
+    }
+}
+
+/// The rules, if `against` can be the name of a sink. A file can be compared with even when they are broken.
+fn with_sinks<'a>(against: &Path, global: &'a Global) -> anyhow::Result<Option<Logs<'a>>> {
+    if against.to_string_lossy().contains('/') {
+        return Ok(None);
+    }
+    match Logs::open(global) {
+        Err(error) if against.exists() => {
+            warn(&format!("comparing with the file, as the sinks are not known: {error:#}"));
+            Ok(None)
+        }
+        logs => logs.map(Some),
+    }
+}
+
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let folder = Folder::resolve(global.audit_dir.as_deref());
     let key = ChainKey::from_env()?;
     let options = Options { allow_missing_head: args.allow_missing_head };
+    let logs = args.against.as_deref().map(|against| with_sinks(against, global)).transpose()?.flatten();
     // Before the logs, so that a push beside us cannot put the witness ahead of them.
-    let witness = args.against.as_deref().map(Testimony::from_file).transpose()?;
-    if let Some(Testimony { skipped: skipped @ 1.., .. }) = witness {
-        warn(&format!("skipped {} of the witness that held no whole record", count(skipped, "line")));
-    }
-    let ids = args.selection.among(&folder, witness.iter().flat_map(Testimony::sessions).collect())?;
+    let witness = args.against.as_deref().map(|against| Witness::open(against, logs.as_ref())).transpose()?;
+    let known = match &witness {
+        Some(Witness::File(file)) => file.sessions(),
+        Some(Witness::Store(store)) => store.sessions(args.selection.session.as_deref())?,
+        None => Vec::new(),
+    };
+    let ids = args.selection.among(&folder, known)?;
     let results = parallel::map(&ids, |id| {
         let mut result = log::verify(&folder, id, &key, options);
-        let coverage = witness.as_ref().map(|witness| witness.compare(&folder, &key, &mut result));
-        (result, coverage)
+        let coverage = match &witness {
+            Some(Witness::File(file)) => Some(file.compare(&folder, &key, &mut result)),
+            Some(Witness::Store(store)) => Some(store.compare(&key, &mut result)?),
+            None => None,
+        };
+        Ok((result, coverage))
     });
+    let results = results.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
 
     let mut out = stdout();
     let printed = match args.format {

@@ -16,6 +16,7 @@ mod query;
 mod reported;
 mod since;
 mod sinks;
+mod stored;
 
 pub use against::{Coverage, Testimony};
 pub use backend::{Backend, ask_store};
@@ -26,6 +27,7 @@ pub use push::{Cursors, Manner, Parked, Progress, Pushed, Round, Trouble, follow
 pub use query::{Query, Question, Table};
 pub use since::Since;
 pub use sinks::{Destination, Sink, postgres, variable};
+pub use stored::Stored;
 
 use crate::log::Folder;
 use crate::model::SessionId;

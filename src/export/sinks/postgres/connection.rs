@@ -17,7 +17,6 @@ use crate::export::identifier::Id;
 use crate::export::sinks::{Failure, Remedy};
 
 const ROWS_AT_ONCE: i32 = 2000;
-pub const NO_TABLE: &str = "the database has no table agent_audit_log: run `pd sink migrate`";
 
 pub struct Connection {
     client: Client,
@@ -131,7 +130,7 @@ fn refusal(error: &DbError) -> Failure {
         }
         // The last two are a trigger's exception, and a value too large for an index.
         ("22" | "23" | "P0" | "54", _) => (Remedy::Split, "the database refused an entry"),
-        (_, "42P01") => (Remedy::Mend, NO_TABLE),
+        (_, "42P01") => (Remedy::Mend, "the database has no table agent_audit_log: run `pd sink migrate`"),
         (_, "42703" | "42804") => {
             (Remedy::Mend, "the table agent_audit_log does not have the columns that `pd sink schema` shows")
         }

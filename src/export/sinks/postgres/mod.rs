@@ -5,6 +5,8 @@ mod connection;
 mod encryption;
 mod row;
 
+use std::time::Duration;
+
 use anyhow::{Context, anyhow, ensure};
 use chrono::{DateTime, Utc};
 use tokio_postgres::types::{ToSql, Type};
@@ -12,10 +14,16 @@ use tokio_postgres::types::{ToSql, Type};
 use self::address::Address;
 use self::connection::Connection;
 use self::row::Shape;
+pub use self::row::is_minimal;
 use super::settings::Settings;
 use super::store::{Batch, Delivery, Failure, Remedy, Store};
 use crate::export::entry::Entry;
+use crate::export::identifier::Id;
 use crate::rules::{Detail, Rules, StoreKind};
+
+pub const SCHEMA: &str = include_str!("schema.sql");
+/// Moving the rows of a month can take far longer than a push may.
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub struct Postgres {
     address: Address,
@@ -45,30 +53,63 @@ impl Postgres {
         Ok(Self { address: Address::of(settings)?, detail: settings.detail, open: None })
     }
 
+    /// Applies [`SCHEMA`]. Returns how many partitions the table then has.
+    pub fn migrate(&self) -> anyhow::Result<u64> {
+        let mut connection = Connection::open(&self.address)?;
+        connection.allow(MIGRATION_TIMEOUT)?;
+        connection.execute(SCHEMA)?;
+        let partitions = "SELECT FROM pg_inherits WHERE inhparent = 'agent_audit_log'::regclass";
+        Ok(connection.query(partitions, &[])?.len() as u64)
+    }
+
     /// Gives `take` the stored entries, in no order. Returns how many rows could not be read as one.
     pub fn each_entry(
         &mut self,
         since: Option<DateTime<Utc>>,
-        mut take: impl FnMut(Entry),
+        take: impl FnMut(Entry),
     ) -> anyhow::Result<u64> {
-        const SELECT: &str = "SELECT row_to_json(stored)::text FROM agent_audit_log stored
-            WHERE \"timestamp\" >= coalesce($1::timestamptz, '-infinity')";
+        // A connection left from an earlier question may have been closed since.
+        self.open = None;
         // The server has no time before 4713 BC.
         let since = since.filter(|since| *since > DateTime::UNIX_EPOCH);
-        let mut unreadable = 0;
-        Connection::open(&self.address)?.each_row(SELECT, &[&since], |stored| {
-            match stored.try_get(0).ok().and_then(row::entry) {
-                Some(entry) => take(entry),
-                None => unreadable += 1,
+        self.select("\"timestamp\" >= coalesce($1::timestamptz, '-infinity')", &[&since], take)
+    }
+
+    pub fn each_of_session(&mut self, id: &Id, mut take: impl FnMut(Entry)) -> anyhow::Result<u64> {
+        // A literal suits a column of text too.
+        self.select(&format!("session_id = '{}'", row::as_uuid(id.as_str())), &[], |entry| {
+            if entry.agent.session_id == *id {
+                take(entry);
             }
+        })
+    }
+
+    fn select(
+        &mut self,
+        condition: &str,
+        values: &[&(dyn ToSql + Sync)],
+        mut take: impl FnMut(Entry),
+    ) -> anyhow::Result<u64> {
+        let statement =
+            format!("SELECT row_to_json(stored)::text FROM agent_audit_log stored WHERE {condition}");
+        let mut unreadable = 0;
+        self.connected(|connection, _| {
+            connection.each_row(&statement, values, |stored| {
+                match stored.try_get(0).ok().and_then(row::entry) {
+                    Some(entry) => take(entry),
+                    None => unreadable += 1,
+                }
+            })
         })?;
         Ok(unreadable)
     }
-}
 
-impl Store for Postgres {
-    fn send(&mut self, batch: Batch) -> Result<Delivery, Failure> {
-        let (connection, shape) = match self.open.take() {
+    /// Connects if need be, and hangs up after any failure but a refused row.
+    fn connected<T>(
+        &mut self,
+        work: impl FnOnce(&mut Connection, &Shape) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let (mut connection, shape) = match self.open.take() {
             Some(open) => open,
             None => {
                 let connection = Connection::open(&self.address)?;
@@ -76,14 +117,25 @@ impl Store for Postgres {
                 (connection, shape)
             }
         };
-        let columns = shape.columns(batch.items, self.detail);
-        let arrays: Vec<_> =
-            columns.iter().map(|cells| (cells as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
-        let result = connection.query(&row::insert(), &arrays);
+        let result = work(&mut connection, &shape);
         if result.as_ref().err().is_none_or(|failure| failure.remedy == Remedy::Split) {
             self.open = Some((connection, shape));
         }
-        result.map(|_| Delivery::default())
+        result
+    }
+}
+
+impl Store for Postgres {
+    fn send(&mut self, batch: Batch) -> Result<Delivery, Failure> {
+        let detail = self.detail;
+        self.connected(|connection, shape| {
+            let columns = shape.columns(batch.items, detail);
+            let arrays: Vec<_> =
+                columns.iter().map(|cells| (cells as &(dyn ToSql + Sync), Type::TEXT_ARRAY)).collect();
+            connection.query(&row::insert(), &arrays)?;
+            let warning = "agent_audit_log has no unique key, so a batch that is sent again is stored twice";
+            Ok(Delivery { dropped: 0, warning: (!shape.has_key).then(|| warning.into()) })
+        })
     }
 
     fn batch_size(&self) -> usize {

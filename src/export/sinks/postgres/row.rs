@@ -53,20 +53,28 @@ pub fn insert() -> String {
     )
 }
 
-/// For each of [`COLUMNS`], the longest text or the largest number that this table takes.
-pub struct Shape([u64; COLUMNS.len()]);
+/// What differs between our table and one that someone else made.
+pub struct Shape {
+    /// For each of [`COLUMNS`], the longest text or the largest number that it takes.
+    limits: [u64; COLUMNS.len()],
+    pub has_key: bool,
+}
 
 impl Shape {
     /// Every role may read the catalogue.
     pub fn of(connection: &Connection) -> Result<Self, Failure> {
-        const NARROW: &str = "SELECT attname::text, CASE WHEN atttypid = 'int4'::regtype THEN 2147483647 ELSE atttypmod - 4 END
+        const NARROW: &str = "SELECT attname::text,
+                CASE WHEN atttypid = 'int4'::regtype THEN 2147483647 ELSE atttypmod - 4 END
             FROM pg_attribute WHERE attrelid = 'agent_audit_log'::regclass
             AND (atttypid = 'int4'::regtype OR atttypid = 'varchar'::regtype AND atttypmod > 4)";
+        const KEYS: &str =
+            "SELECT FROM pg_index WHERE indrelid = 'agent_audit_log'::regclass AND indisunique";
         let narrow = connection.query(NARROW, &[])?;
-        Ok(Self(COLUMNS.map(|(name, ..)| {
+        let limits = COLUMNS.map(|(name, ..)| {
             let row = narrow.iter().find(|row| row.try_get(0).is_ok_and(|found: &str| found == name));
             row.and_then(|row| row.try_get::<_, i32>(1).ok()).map_or(i64::MAX, i64::from).unsigned_abs()
-        })))
+        });
+        Ok(Self { limits, has_key: !connection.query(KEYS, &[])?.is_empty() })
     }
 
     /// The cells of a batch as text, a column at a time.
@@ -74,7 +82,7 @@ impl Shape {
         let mut columns = vec![Vec::new(); COLUMNS.len() + 1];
         for item in items {
             let (mut rest, mut exact) = (json_of(item, detail), Map::new());
-            for ((&(name, kind, path), limit), cells) in COLUMNS.iter().zip(self.0).zip(&mut columns) {
+            for ((&(name, kind, path), limit), cells) in COLUMNS.iter().zip(self.limits).zip(&mut columns) {
                 let value = take(&mut rest, path);
                 let cell = match stand_in(&value, kind, limit) {
                     Some(stand_in) => {
@@ -100,7 +108,8 @@ fn json_of(item: &Item, detail: Detail) -> Value {
     if detail == Detail::Minimal {
         // The eight fields go where a whole entry has them, and the table needs a key and an agent.
         json["resources"]["duration_ms"] = take(&mut json, &["outcome", "duration_ms"]);
-        json["action"]["tool"] = json!({"tool_use_id": take(&mut json, &["action", "tool_use_id"]), "name": item.entry.action.name});
+        json["action"]["tool"]["tool_use_id"] = take(&mut json, &["action", "tool_use_id"]);
+        json["action"]["tool"]["name"] = json!(item.entry.action.name);
         json["id"] = json!(item.entry.id);
         json["agent"]["id"] = UNKNOWN.into();
     }
@@ -114,10 +123,7 @@ fn json_of(item: &Item, detail: Detail) -> Value {
 /// What a column gets in place of a value that it would refuse or change.
 fn stand_in(value: &Value, kind: &str, limit: u64) -> Option<Value> {
     match (kind, value) {
-        ("uuid", Value::String(id)) if !is_uuid(id) => Some(json!(uuid(&[id]))),
-        ("uuid", Value::String(id)) if id.bytes().any(|byte| byte.is_ascii_uppercase()) => {
-            Some(value.clone())
-        }
+        ("uuid", Value::String(id)) => Some(as_uuid(id)).filter(|stored| stored != id).map(Value::from),
         ("text", Value::String(name)) if name.len() as u64 > limit => Some(json!(name.get(..limit as usize))),
         ("bigint", _) if value.as_u64() > Some(limit) => Some(Value::Null),
         ("numeric", _) if value.as_f64() >= Some(COST_LIMIT) => Some(Value::Null),
@@ -125,9 +131,16 @@ fn stand_in(value: &Value, kind: &str, limit: u64) -> Option<Value> {
     }
 }
 
-fn is_uuid(id: &str) -> bool {
-    id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+/// As a UUID column shows it. An id of another shape is hashed to one.
+pub fn as_uuid(id: &str) -> String {
+    let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
+    if is_uuid { id.to_ascii_lowercase() } else { uuid(&[id]).to_string() }
+}
+
+/// Whether an entry that was read back had been pushed at `detail: minimal`.
+pub fn is_minimal(entry: &Entry) -> bool {
+    entry.agent.id.as_str() == UNKNOWN && entry.witness.seq == 0 && entry.action.call_id().is_some()
 }
 
 /// What is left of an entry, with the action's identifiers at the top.
