@@ -64,6 +64,11 @@ impl Folder {
         Self(self.0.join(name))
     }
 
+    /// What `pd list` keeps of every session, first prompts included.
+    pub fn list_cache(&self) -> PathBuf {
+        self.0.join("list.cache")
+    }
+
     /// Makes the folder's renames and new files durable.
     pub(super) fn sync(&self) -> io::Result<()> {
         File::open(&self.0).and_then(|folder| folder.sync_all()).map_err(naming(&self.0))

@@ -40,6 +40,11 @@ impl Opinions {
         Self(lines.map(|Line { finding, opinion }| (finding, opinion)).collect())
     }
 
+    /// The file only grows, so this tells whether it has changed.
+    pub fn size(folder: &Folder, id: &SessionId) -> u64 {
+        folder.file(id, SUFFIX).metadata().map_or(0, |file| file.len())
+    }
+
     pub fn get(&self, agent_id: &str, search: &str) -> Option<&Opinion> {
         self.0.get(&key(agent_id, search))
     }

@@ -122,6 +122,29 @@ fn list_sums_up_each_session() {
 }
 
 #[test]
+fn list_replays_a_session_again_only_when_it_or_the_rules_change() {
+    let sandbox = session();
+    let listed = || sandbox.pd(&["list", "--format", "json"]).exits(0).json()[0].take();
+    let first = listed();
+    let cache = sandbox.audit.join("list.cache");
+    let forge = || {
+        std::fs::write(&cache, std::fs::read_to_string(&cache).unwrap().replace("Fix the", "Cached")).unwrap()
+    };
+    forge();
+    assert_eq!(listed()["first_prompt"], "Cached cart total.");
+    sandbox.hook(
+        first["session_id"].as_str().unwrap(),
+        "PreToolUse",
+        json!({"tool_name": "Bash", "tool_input": {"command": "ls"}}),
+    );
+    assert_eq!((&listed()["first_prompt"], &listed()["calls"]), (&first["first_prompt"], &json!(5)));
+    sandbox.write(".claude/pd-rules.yaml", "project_boundary: false");
+    assert_eq!(listed()["findings"]["high"], 0);
+    std::fs::write(&cache, "{").unwrap();
+    assert_eq!(listed()["calls"], 5);
+}
+
+#[test]
 fn the_demo_shows_findings_and_leaves_the_home_alone() {
     let sandbox = Sandbox::new();
     sandbox.pd(&["demo"]).exits(0).says("CRITICAL");

@@ -1,0 +1,80 @@
+//! A line's worth of each session. It is cached, so that only the logs that have changed are replayed.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::opinions::Opinions;
+use super::{Report, Sources, Unreadable, each};
+use crate::disk;
+use crate::log::Session;
+use crate::model::{SessionId, Severity, timestamp};
+
+const CACHE_LIMIT: u64 = 1 << 30;
+
+/// Its fields are those of `pd list --format json`.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Listed {
+    pub session_id: String,
+    pub project: Option<String>,
+    pub last_activity: Option<String>,
+    pub first_prompt: Option<String>,
+    pub calls: u64,
+    pub findings: BTreeMap<Severity, usize>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cache {
+    /// The program and the rules that the findings were counted with.
+    judged_by: String,
+    sessions: Vec<(Stamp, Listed)>,
+}
+
+/// What changes when a session's line does.
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Stamp {
+    modified: SystemTime,
+    bytes: u64,
+    opinion_bytes: u64,
+}
+
+/// In the order of `sessions`. A cache that cannot be read or written only costs time.
+pub fn list(sources: Sources, sessions: &[Session]) -> (Vec<Listed>, Unreadable) {
+    let path = sources.folder.list_cache();
+    let judged_by = format!("{} {:x}", env!("CARGO_PKG_VERSION"), sources.rules.fingerprint());
+    let old = disk::read_start(&path, CACHE_LIMIT).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let old = old.filter(|old: &Cache| old.judged_by == judged_by).unwrap_or_default();
+    let known: HashMap<_, _> =
+        old.sessions.iter().map(|(stamp, line)| (line.session_id.as_str(), (stamp, line))).collect();
+    let files: HashMap<_, _> = sessions.iter().map(|session| (&session.id, session)).collect();
+
+    let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
+    let (sessions, unreadable) = each(&ids, |id| {
+        // Taken before the replay, so that a log that grows meanwhile is replayed again next time.
+        let Session { modified, bytes, .. } = *files[id];
+        let stamp = Stamp { modified, bytes, opinion_bytes: Opinions::size(sources.folder, id) };
+        match known.get(id.as_str()) {
+            Some(&(old, line)) if *old == stamp => Ok((stamp, line.clone())),
+            _ => Ok((stamp, replay(sources, id)?)),
+        }
+    });
+    let new = Cache { judged_by, sessions };
+    if new.sessions != old.sessions {
+        let _ = serde_json::to_vec(&new).map(|bytes| disk::replace(&path, &bytes));
+    }
+    (new.sessions.into_iter().map(|(_, line)| line).collect(), unreadable)
+}
+
+fn replay(sources: Sources, id: &SessionId) -> io::Result<Listed> {
+    let report = Report::build(sources, id, |_, _| false)?;
+    Ok(Listed {
+        session_id: id.to_string(),
+        calls: report.calls(),
+        findings: Severity::ALL.iter().map(|&severity| (severity, report.count(severity))).collect(),
+        project: Some(report.overview.place.project).filter(|project| !project.is_empty()),
+        last_activity: report.overview.ended.map(timestamp),
+        first_prompt: report.overview.first_prompt,
+    })
+}
