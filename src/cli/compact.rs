@@ -2,25 +2,31 @@
 
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::Context;
 
 use super::sessions::Logs;
 use super::{Global, Status, stdout, warn};
-use crate::log::{ChainKey, Compactor, Pruner, Session, Sizes};
+use crate::export::{self, retention};
+use crate::log::{self, ChainKey, Compactor, Pruner, Sizes};
 use crate::model::SessionId;
+use crate::rules::{Period, Retention};
 use crate::view::safe;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A session's id, or a unique prefix of it [default: every session but the latest]
+    /// A session's id, or a unique prefix of it [default: those past the rules' retention.hot, else every session
+    /// but the latest]
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Then delete every compacted session that has been idle for this long [default: the rules'
-    /// storage.retention_days, else never]
+    /// Then delete every compacted session that has been idle for this long [default: the rules' retention.cold
+    /// and storage.retention_days, else never]
     #[arg(long, value_name = "DAYS")]
     prune_older_than: Option<u32>,
+    /// Do only what the rules' `rotation` and `retention` ask for
+    #[arg(long, conflicts_with_all = ["session", "prune_older_than"])]
+    daily: bool,
     /// Say what would be done, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -28,63 +34,68 @@ pub struct Args {
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let logs = Logs::open(global)?;
-    let named = args.session.as_deref().map(|wanted| logs.folder.find(Some(wanted))).transpose()?;
-    let days = args.prune_older_than.or(logs.rules.retention_days);
+    let Logs { folder, rules, .. } = &logs;
+    let named = args.session.as_deref().map(|wanted| folder.find(Some(wanted))).transpose()?;
+    let days = args.prune_older_than.or(rules.retention_days).filter(|_| !args.daily);
+    let prune_age = days.map(|days| Period(Duration::from_secs(u64::from(days) * 24 * 60 * 60)));
+    let cold = rules.retention.cold.filter(|_| args.prune_older_than.is_none());
+    let ages = Retention { cold, ..rules.retention };
     // A limit on file size is then an error like a full disk, and not a signal that kills.
     signal_hook::flag::register(libc::SIGXFSZ, Arc::default())?;
 
     // Taken before the sessions are listed, so that no other compaction outdates the list.
-    let compactor = (!args.dry_run && logs.folder.path().exists()).then(|| Compactor::open(&logs.folder));
+    let compactor = (!args.dry_run && folder.path().exists()).then(|| Compactor::open(folder));
     let compactor = compactor.transpose().context("cannot compact, and nothing was changed")?;
-    let sessions = logs.folder.sessions()?;
-    let is_chosen = |session: &Session| match &named {
-        Some(id) => session.id == *id,
-        None => session.id != sessions[0].id,
+    let sessions = folder.sessions()?;
+    let takes_all_but_latest = named.is_none() && !args.daily && ages.hot.is_none();
+    let is_chosen = |id: &SessionId| match &named {
+        Some(named) => id == named,
+        None if takes_all_but_latest && *id != sessions[0].id => true,
+        None => retention::is_due_for_gzip(folder, id, rules.rotation, ages),
+    };
+    // Asks the disk again, since the session may have gone on before it was compacted.
+    let is_past = |id: &SessionId, age| {
+        named.as_ref().is_none_or(|named| id == named) && retention::is_idle(folder, id, age)
     };
 
-    let mut outcome = Outcome { said: false, status: Status::Success };
-    let mut expired = Vec::new();
-    for session in sessions.iter().rev() {
-        let is_compacted =
-            !session.has_plain || is_chosen(session) && outcome.compact(compactor.as_ref(), &session.id);
-        if is_compacted && days.is_some_and(|days| is_idle(&logs, &session.id, days)) {
-            expired.push(&session.id);
+    let mut steps =
+        Steps { logs: &logs, compactor: compactor.as_ref(), said: false, status: Status::Success };
+    let compacted = sessions.iter().rev().filter_map(|session| {
+        (!session.has_plain || is_chosen(&session.id) && steps.compact(&session.id)).then_some(&session.id)
+    });
+    let (expired, mut kept): (Vec<_>, Vec<_>) =
+        compacted.partition(|id| is_past(id, ages.cold) || retention::is_idle(folder, id, prune_age));
+    if prune_age.or(ages.cold).is_some() {
+        kept.extend(steps.prune(expired)?);
+    }
+    for id in kept {
+        if is_past(id, ages.warm) && !folder.is_archived(id) {
+            steps.archive(id);
+        }
+        if is_past(id, ages.pii_retention) && !log::is_stripped(folder, id) {
+            steps.strip(id);
         }
     }
-    if days.is_some() {
-        outcome.prune(compactor.as_ref(), &logs, expired)?;
+    if !steps.said {
+        let spared = takes_all_but_latest && !sessions.is_empty();
+        let why = if spared { " (the latest session is left as it is)" } else { "" };
+        writeln!(stdout(), "Nothing to compact in {}{why}.", safe::line(&folder.path().to_string_lossy()))?;
     }
-    if !outcome.said {
-        let why = if named.is_none() && !sessions.is_empty() {
-            " (the latest session is left as it is)"
-        } else {
-            ""
-        };
-        writeln!(
-            stdout(),
-            "Nothing to compact in {}{why}.",
-            safe::line(&logs.folder.path().to_string_lossy())
-        )?;
-    }
-    Ok(outcome.status)
-}
-
-/// Asks the disk again, since the session may have gone on before it was compacted.
-fn is_idle(logs: &Logs, id: &SessionId, days: u32) -> bool {
-    let idle = logs.folder.modified(id).and_then(|time| SystemTime::now().duration_since(time).ok());
-    idle.is_some_and(|idle| idle > Duration::from_secs(u64::from(days) * 24 * 60 * 60))
+    Ok(steps.status)
 }
 
 /// Does the steps and tells of them. Without a compactor, it only tells.
-struct Outcome {
+struct Steps<'a> {
+    logs: &'a Logs<'a>,
+    compactor: Option<&'a Compactor>,
     said: bool,
     status: Status,
 }
 
-impl Outcome {
+impl Steps<'_> {
     /// Whether the session is now compacted, or would be.
-    fn compact(&mut self, compactor: Option<&Compactor>, id: &SessionId) -> bool {
-        match compactor.map(|compactor| compactor.compact(id)) {
+    fn compact(&mut self, id: &SessionId) -> bool {
+        match self.compactor.map(|compactor| compactor.compact(id)) {
             None => self.say(&format!("would compact {id}")),
             Some(Ok(Some(Sizes { before, after }))) => {
                 self.say(&format!(
@@ -102,30 +113,49 @@ impl Outcome {
         true
     }
 
-    fn prune(
-        &mut self,
-        compactor: Option<&Compactor>,
-        logs: &Logs,
-        mut ids: Vec<&SessionId>,
-    ) -> io::Result<()> {
-        ids.retain(|id| {
-            let unsent = crate::export::has_unsent(&logs.folder, &logs.rules, id);
-            if unsent {
-                self.say(&format!("kept {id}: a sink has not received all of it (see `pd sink status`)"));
-            }
-            !unsent
-        });
+    /// Gives back the sessions that a sink holds up.
+    fn prune<'i>(&mut self, ids: Vec<&'i SessionId>) -> io::Result<Vec<&'i SessionId>> {
+        let (held, due): (Vec<_>, Vec<_>) = ids.into_iter().partition(|id| self.is_held(id, ""));
         let key = ChainKey::from_env()?;
-        let pruner = compactor.map(|compactor| Pruner::open(compactor, &key)).transpose()?;
-        for id in ids {
-            match pruner.as_ref().map(|pruner| pruner.prune(id)) {
-                None => self.say(&format!("would prune {id}")),
-                Some(Ok(true)) => self.say(&format!("pruned {id}")),
-                Some(Ok(false)) => self.say(&format!("kept {id}: it has just gone on")),
-                Some(Err(error)) => self.fail("prune", id, &error),
-            }
+        let pruner = self.compactor.map(|compactor| Pruner::open(compactor, &key)).transpose()?;
+        for id in due {
+            self.tell(["prune", "pruned"], id, pruner.as_ref().map(|pruner| pruner.prune(id)));
         }
-        Ok(())
+        Ok(held)
+    }
+
+    fn archive(&mut self, id: &SessionId) {
+        let done = self.compactor.map(|compactor| retention::archive(self.logs.sources(), compactor, id));
+        self.tell(["archive", "archived"], id, done.map(|done| done.map(|()| true)));
+    }
+
+    fn strip(&mut self, id: &SessionId) {
+        if self.is_held(id, " unstripped") {
+            return;
+        }
+        let done = ChainKey::from_env().and_then(|key| match self.compactor {
+            Some(compactor) => retention::strip(self.logs.sources(), compactor, &key, id).map(Some),
+            None => log::check_intact(&self.logs.folder, id, &key).map(|_| None),
+        });
+        self.tell(["strip", "stripped"], id, done.transpose());
+    }
+
+    fn is_held(&mut self, id: &SessionId, how: &str) -> bool {
+        let unsent = export::has_unsent(&self.logs.folder, &self.logs.rules, id);
+        if unsent {
+            self.say(&format!("kept {id}{how}: a sink has not received all of it (see `pd sink status`)"));
+        }
+        unsent
+    }
+
+    /// `result` is `None` in a dry run, and false if the session has gone on.
+    fn tell(&mut self, [step, done]: [&str; 2], id: &SessionId, result: Option<io::Result<bool>>) {
+        match result {
+            None => self.say(&format!("would {step} {id}")),
+            Some(Ok(true)) => self.say(&format!("{done} {id}")),
+            Some(Ok(false)) => self.say(&format!("kept {id}: it has just gone on")),
+            Some(Err(error)) => self.fail(step, id, &error),
+        }
     }
 
     /// A closed pipe is no reason to stop half way.

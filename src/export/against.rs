@@ -1,5 +1,5 @@
-//! Comparing logs with a witness. A chain value stands for its record and all before it, so those values are all
-//! that is kept and compared.
+//! Comparing logs with a witness. A chain value stands for its record and all before it, so those values are what
+//! is kept and compared. A stripped record only claims its old value, so what remains of its fields is compared too.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read};
@@ -9,11 +9,12 @@ use anyhow::{Context, ensure};
 use chrono::DateTime;
 use sha2::{Digest, Sha256};
 
+use super::retention::strip::Remains;
 use crate::disk;
 use crate::log::{self, ChainKey, ChainedLines, Folder, MAX_LINE, Note, Stamp, Verification};
 use crate::model::SessionId;
 
-/// What a witness holds: 32 bytes for each record.
+/// What a witness holds: 48 bytes for each record.
 #[derive(Default)]
 pub struct Testimony {
     /// Each sorted, and without repeats.
@@ -28,6 +29,8 @@ struct Mark {
     chain: u128,
     /// In milliseconds; 0 for agent-pd's records, whose times have no zone.
     time: i64,
+    /// `None` if the witness's copy cannot be read as a record.
+    remains: Option<Remains>,
 }
 
 /// How much of a log the witness vouches for.
@@ -44,7 +47,7 @@ impl Testimony {
         let (mut testimony, mut line) = (Self::default(), Vec::new());
         while file.by_ref().take(MAX_LINE as u64).read_until(b'\n', &mut line).with_context(failed)? > 0 {
             match Stamp::of(&line) {
-                Some(stamp) => testimony.add(&stamp),
+                Some(stamp) => testimony.add(&stamp, log::parse_record(&line).map(Remains::of)),
                 None => testimony.skipped += u64::from(!line.trim_ascii().is_empty()),
             }
             line.clear();
@@ -61,10 +64,10 @@ impl Testimony {
         Ok(testimony)
     }
 
-    fn add(&mut self, stamp: &Stamp) {
+    fn add(&mut self, stamp: &Stamp, remains: Option<Remains>) {
         let time = milliseconds(&stamp.ts);
         let marks = self.sessions.entry(SessionId::new(&stamp.session_id)).or_default();
-        marks.push(Mark { seq: stamp.seq, chain: digest(&stamp.chain), time });
+        marks.push(Mark { seq: stamp.seq, chain: digest(stamp.original_chain()), time, remains });
     }
 
     pub fn sessions(&self) -> Vec<SessionId> {
@@ -87,15 +90,22 @@ impl Testimony {
 
         let (mut coverage, mut last) = (Coverage::default(), 0);
         let (mut rewritten, mut lacking) = (Run::default(), Run::default());
-        while let Some((Stamp { seq, chain, .. }, _)) = lines.next_after(0) {
+        while let Some((stamp, line)) = lines.next_after(0) {
+            let seq = stamp.seq;
             (coverage.records, last) = (coverage.records + 1, last.max(seq));
             let onward = &marks[marks.partition_point(|mark| mark.seq < seq)..];
-            let chain = digest(&chain);
+            let chain = digest(stamp.original_chain());
+            let stripped = stamp.stripped.is_some().then(|| log::parse_record(line));
+            let agrees = |mark: &Mark| match (&stripped, mark.remains) {
+                _ if mark.chain != chain => false,
+                (Some(record), Some(remains)) => record.as_ref().is_some_and(|record| remains.are(record)),
+                _ => true,
+            };
             match onward.first() {
                 None => {}
                 Some(next) if next.seq > seq => lacking.add(seq),
                 // Not `any`: a rewritten log can be pushed too.
-                _ if onward.iter().take_while(|mark| mark.seq == seq).all(|mark| mark.chain == chain) => {
+                _ if onward.iter().take_while(|mark| mark.seq == seq).all(agrees) => {
                     coverage.confirmed += 1;
                 }
                 _ => rewritten.add(seq),
@@ -123,7 +133,7 @@ fn set_aside_pruned(marks: &mut Vec<Mark>, pruned: &log::Pruned, result: &mut Ve
     // The note is of the latest prune alone. It must not cover for what was done to the log before.
     let start = gone.iter().filter(|mark| mark.seq == 1).map(|mark| mark.time).max().unwrap_or(0);
     gone.retain(|mark| mark.time >= start);
-    if gone.iter().any(|mark| mark.seq == pruned.seq && mark.chain != digest(&pruned.chain)) {
+    if gone.iter().any(|mark| mark.seq == pruned.seq && mark.chain != digest(pruned.original_chain())) {
         result.problems.push(note("rewritten", None, "the log was rewritten before it was pruned".into()));
     }
     result.problems.extend(loss(&gone, pruned.seq));

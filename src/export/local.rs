@@ -7,7 +7,9 @@ use chrono::{DateTime, Utc};
 use globset::{GlobBuilder, GlobMatcher};
 
 use super::Item;
-use super::query::{Answer, Local, Query, Table};
+use super::identifier::Id;
+use super::query::{Answer, Local, Query, Question, Table};
+use super::retention::totals::{self, Row};
 use crate::disk;
 use crate::model::{Effect, SessionId, Target, path};
 use crate::replay::{self, Call, Ledger, Sources, Unreadable};
@@ -114,6 +116,14 @@ fn answer<'q>(
 ) -> io::Result<Answer<'q>> {
     let mut answer = Answer::new(query);
     let agent_id = super::agent_id();
+    if let Some(rows) = archived_totals(sources, id, query).filter(|_| !touching.is_set()) {
+        let label = agent_id.as_deref().map(Id::of_agent);
+        for Row { group, totals } in rows {
+            let agent = label.as_ref().filter(|_| !group.labelled).unwrap_or(&group.agent_id);
+            answer.count(group.day, agent, &group.action_name, totals);
+        }
+        return Ok(answer);
+    }
     Ledger::session(sources, id, |call| {
         let did = touching.is_set().then(|| touching.did(&call));
         if let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| did != Some(None)) {
@@ -121,4 +131,14 @@ fn answer<'q>(
         }
     })?;
     Ok(answer)
+}
+
+/// The totals within the query's window, if they can answer it in place of the log.
+fn archived_totals(sources: Sources<'_>, id: &SessionId, query: &Query) -> Option<Vec<Row>> {
+    matches!(query.question, Question::Cost | Question::Outcomes).then_some(())?;
+    let mut rows = totals::read(sources.folder, id)?;
+    let first_day = query.since.map(|since| since.date_naive());
+    rows.retain(|row| Some(row.group.day) >= first_day);
+    // Only the log can split the day on which the window opens.
+    rows.iter().all(|row| Some(row.group.day) != first_day).then_some(rows)
 }

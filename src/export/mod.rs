@@ -14,6 +14,7 @@ mod local;
 mod push;
 mod query;
 mod reported;
+pub mod retention;
 mod since;
 mod sinks;
 mod stored;

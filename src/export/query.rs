@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::entry::Entry;
+use super::identifier::Id;
 use crate::model::{Status, named_enum, timestamp};
 
 /// An action with this many calls or fewer has no meaningful rate.
@@ -40,6 +42,15 @@ pub struct Query {
     pub tool: Option<String>,
 }
 
+impl Query {
+    fn is_about(&self, agent: &Id, action: &Id) -> bool {
+        let is = |wanted: &Option<String>, id: &Id| {
+            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(id.as_str()))
+        };
+        is(&self.agent, agent) && is(&self.tool, action)
+    }
+}
+
 pub struct Table {
     pub columns: Vec<&'static str>,
     pub rows: Vec<Vec<Value>>,
@@ -61,8 +72,8 @@ pub struct Local {
     pub call: String,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Totals {
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Totals {
     calls: u64,
     successes: u64,
     tokens_input: u64,
@@ -71,7 +82,22 @@ struct Totals {
 }
 
 impl Totals {
-    fn add(&mut self, other: Self) {
+    pub fn of(entry: &Entry) -> Self {
+        Self {
+            calls: 1,
+            successes: u64::from(entry.outcome.status == Status::Success),
+            tokens_input: entry.resources.tokens_input.unwrap_or(0),
+            tokens_output: entry.resources.tokens_output.unwrap_or(0),
+            microdollars: entry.resources.cost_usd.map(|cost| (cost * 1e6).round() as u64),
+        }
+    }
+
+    /// For totals from a file, whose counts must be safe to add up.
+    pub fn is_plausible(&self) -> bool {
+        self.successes <= self.calls && self.calls <= u32::MAX.into()
+    }
+
+    pub fn add(&mut self, other: Self) {
         self.calls += other.calls;
         self.successes += other.successes;
         self.tokens_input = self.tokens_input.saturating_add(other.tokens_input);
@@ -95,32 +121,32 @@ impl<'a> Answer<'a> {
     }
 
     pub fn take(&mut self, entry: Entry, local: Option<Local>) {
-        let Query { question, since, agent, tool } = self.query;
-        let is = |wanted: &Option<String>, id: &str| {
-            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(id))
-        };
-        if since.is_some_and(|since| entry.timestamp < since)
-            || !is(agent, entry.agent.id.as_str())
-            || !is(tool, entry.action.name.as_str())
-        {
+        if self.query.since.is_some_and(|since| entry.timestamp < since) {
             return;
         }
-        let group = match question {
-            Question::Failed if entry.outcome.status != Status::Failure => return,
-            Question::Security if !entry.security.sensitive_data_accessed => return,
-            Question::Recent | Question::Failed | Question::Security => {
-                return self.calls.push((entry, local));
+        let (agent, action) = (&entry.agent.id, &entry.action.name);
+        let is_listed = match self.query.question {
+            Question::Recent => true,
+            Question::Failed => entry.outcome.status == Status::Failure,
+            Question::Security => entry.security.sensitive_data_accessed,
+            Question::Cost | Question::Outcomes => {
+                return self.count(entry.timestamp.date_naive(), agent, action, Totals::of(&entry));
             }
-            Question::Cost => [entry.timestamp.date_naive().to_string(), entry.agent.id.to_string()],
-            Question::Outcomes => [entry.agent.id.to_string(), entry.action.name.to_string()],
         };
-        self.totals.entry(group).or_default().add(Totals {
-            calls: 1,
-            successes: u64::from(entry.outcome.status == Status::Success),
-            tokens_input: entry.resources.tokens_input.unwrap_or(0),
-            tokens_output: entry.resources.tokens_output.unwrap_or(0),
-            microdollars: entry.resources.cost_usd.map(|cost| (cost * 1e6).round() as u64),
-        });
+        if is_listed && self.query.is_about(agent, action) {
+            self.calls.push((entry, local));
+        }
+    }
+
+    /// Takes in calls that are within the window of `cost` or `outcomes`.
+    pub(super) fn count(&mut self, day: NaiveDate, agent: &Id, action: &Id, totals: Totals) {
+        let group = match self.query.question {
+            Question::Cost => [day.to_string(), agent.to_string()],
+            _ => [agent.to_string(), action.to_string()],
+        };
+        if self.query.is_about(agent, action) {
+            self.totals.entry(group).or_default().add(totals);
+        }
     }
 
     pub fn merge(&mut self, mut other: Self) {

@@ -5,14 +5,16 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::entry::Entry;
 use super::folder::{COMPACTED, Folder, HEAD, PLAIN};
 use super::head::Head;
 use super::lines::{Lines, trim};
+use super::reader::Reader;
 use super::tail::Tail;
-use crate::model::SessionId;
+use crate::model::{SessionId, Stripped};
 
 /// Where a record claims to belong.
 #[derive(Deserialize)]
@@ -23,9 +25,15 @@ pub struct Stamp {
     pub ts: String,
     pub seq: u64,
     pub chain: String,
+    pub stripped: Option<Stripped>,
 }
 
 impl Stamp {
+    /// The chain by which a witness knows the record, which stripping does not change.
+    pub fn original_chain(&self) -> &str {
+        self.stripped.as_ref().map_or(&self.chain, |stripped| &stripped.chain)
+    }
+
     /// `None` unless the line is a whole chained record.
     pub fn of(line: &[u8]) -> Option<Self> {
         let line = Some(trim(line)).filter(|line| line.trim_ascii_start().starts_with(b"{"))?;
@@ -34,7 +42,13 @@ impl Stamp {
             let Entry::Chained(record) = Entry::parse(line) else { return None };
             let text = |key| record.members.get(key).and_then(|text| serde_json::from_slice(text).ok());
             let (session_id, ts) = (text("session_id").unwrap_or_default(), text("ts").unwrap_or_default());
-            Some(Self { session_id, ts, seq: record.link.seq, chain: record.link.chain })
+            Some(Self {
+                session_id,
+                ts,
+                seq: record.link.seq,
+                chain: record.link.chain,
+                stripped: record.stripped,
+            })
         })
     }
 }
@@ -76,6 +90,11 @@ impl ChainedLines {
         None
     }
 
+    /// Reads on to the end.
+    pub(super) fn last(&mut self) -> Option<Stamp> {
+        std::iter::from_fn(|| Some(self.next_after(0)?.0)).last()
+    }
+
     /// An error if a part could not be read to its end.
     pub fn finish(self) -> io::Result<()> {
         self.lines.unreadable().map_or(Ok(()), |cause| Err(io::Error::other(cause)))
@@ -90,10 +109,8 @@ pub fn last_seq(folder: &Folder, id: &SessionId) -> io::Result<u64> {
     {
         return Ok(last.seq);
     }
-    let (mut lines, mut last) = (ChainedLines::near(folder, id, 0)?, 0);
-    while let Some((stamp, _)) = lines.next_after(0) {
-        last = stamp.seq;
-    }
+    let mut lines = ChainedLines::near(folder, id, 0)?;
+    let last = lines.last().map_or(0, |stamp| stamp.seq);
     lines.finish().map(|()| last)
 }
 
@@ -111,6 +128,12 @@ pub fn session_of(path: &Path) -> Option<SessionId> {
     SessionId::from_file_stem([PLAIN, COMPACTED].iter().find_map(|suffix| name.strip_suffix(suffix))?)
 }
 
-fn plain_len(folder: &Folder, id: &SessionId) -> u64 {
+/// The time of the first record that is not compacted.
+pub fn plain_since(folder: &Folder, id: &SessionId) -> Option<DateTime<Utc>> {
+    Reader::of(Lines::plain_from(folder, id, 0).ok()?).find_map(|record| record.time())
+}
+
+/// The size of what is not compacted.
+pub fn plain_len(folder: &Folder, id: &SessionId) -> u64 {
     fs::metadata(folder.file(id, PLAIN)).map_or(0, |file| file.len())
 }

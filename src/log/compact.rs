@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::folder::{COMPACTED, Folder, PLAIN, if_found, naming, open_private, remove};
+use super::folder::{COMPACTED, Folder, PLAIN, TOTALS, if_found, naming, open_private, remove};
 use super::lines::Lines;
 use super::{ending, lock};
 use crate::disk;
@@ -53,11 +53,11 @@ impl Compactor {
         result
     }
 
-    fn draft_path(&self) -> PathBuf {
+    pub(super) fn draft_path(&self) -> PathBuf {
         self.folder.path().join(DRAFT)
     }
 
-    fn discard_draft(&self) -> io::Result<()> {
+    pub(super) fn discard_draft(&self) -> io::Result<()> {
         remove(&self.draft_path())
     }
 
@@ -92,6 +92,7 @@ impl Compactor {
             return Err(io::Error::other("another program changed the log meanwhile"));
         }
         let after = draft.finish(&plain, old_metadata.as_ref())?;
+        remove(&self.folder.file(id, TOTALS))?;
         fs::rename(self.draft_path(), &gz_path).map_err(naming(&gz_path))?;
         self.folder.sync()?;
         remove(&plain_path)?;

@@ -40,10 +40,13 @@ pub fn marker(chain: &[u8]) -> io::Result<Vec<u8>> {
 
 /// Whether the compacted part is known to end with this record, without inflating it.
 pub fn compacted_ends_at(folder: &Folder, id: &SessionId, link: &Link) -> bool {
+    marker(link.chain.as_bytes()).is_ok_and(|marker| compacted_ends_with(folder, id, &marker))
+}
+
+pub fn compacted_ends_with(folder: &Folder, id: &SessionId, bytes: &[u8]) -> bool {
     let check = || -> io::Result<bool> {
         let file = disk::open(&folder.file(id, COMPACTED))?;
-        let marker = marker(link.chain.as_bytes())?;
-        Ok(last_bytes(&file, file.metadata()?.len(), marker.len())? == marker)
+        Ok(last_bytes(&file, file.metadata()?.len(), bytes.len())? == bytes)
     };
     check().unwrap_or(false)
 }

@@ -7,7 +7,7 @@ use super::canonical::{self, Flaw, Members, Oddities};
 use super::chain::Link;
 use super::layout;
 use super::lines::{Line, Position};
-use crate::model::Repair;
+use crate::model::{Repair, Stripped};
 
 /// The key under which pd's first record vouches for agent-pd's unchained lines before it.
 pub const LEGACY_KEY: &str = "legacy_sha256";
@@ -27,6 +27,7 @@ pub struct Chained {
     pub version: u64,
     pub repairs: Vec<Repair>,
     pub legacy_sha256: Option<String>,
+    pub stripped: Option<Stripped>,
     /// All but `chain`: what the chain hashes.
     pub members: Members,
 }
@@ -49,6 +50,7 @@ impl Entry {
             version: field(&members, "v").unwrap_or(0),
             repairs: field(&members, "repairs").unwrap_or_default(),
             legacy_sha256: field(&members, LEGACY_KEY),
+            stripped: field(&members, "stripped"),
             members,
         })
     }

@@ -62,6 +62,10 @@ impl HeadFile {
         self.valid.is_some()
     }
 
+    pub fn sync(&self) -> io::Result<()> {
+        self.valid.as_ref().map_or(Ok(()), |(file, _)| file.sync_data())
+    }
+
     /// Overwrites in place, in one write: a rename costs nine times as much.
     pub fn write(&mut self, link: &Link) -> io::Result<()> {
         let (file, len) = match &mut self.valid {

@@ -48,6 +48,7 @@ pub fn begins_line(piece: &[u8]) -> bool {
 pub struct Shortcut {
     seq: Finder<'static>,
     repairs: Finder<'static>,
+    stripped: Finder<'static>,
     escape: Finder<'static>,
 }
 
@@ -56,17 +57,20 @@ impl Shortcut {
         Self {
             seq: Finder::new("\"seq\":"),
             repairs: Finder::new("\"repairs\":"),
+            stripped: Finder::new("\"stripped\":"),
             escape: Finder::new("\\u"),
         }
     }
 
-    /// The chain of `line`, if it is surely the record after `last` and notes no repair. Else it needs parsing.
+    /// The chain of `line`, if it is surely the record after `last`, notes no repair and is not stripped.
+    /// Else it needs parsing.
     pub fn follows<'a>(&self, line: &'a [u8], last: &Link, key: &ChainKey) -> Option<&'a str> {
         let (body, chain) = split(line)?;
         let next = last.seq.checked_add(1)?;
         let ordinary =
             self.seq.find_iter(body).any(|at| number(&body[at + self.seq.needle().len()..]) == Some(next))
-                && self.repairs.find(body).is_none();
+                && self.repairs.find(body).is_none()
+                && self.stripped.find(body).is_none();
         let linked = ordinary && key.link(&last.chain, &[&self.unescape(body), b"}"]) == chain;
         std::str::from_utf8(chain).ok().filter(|_| linked)
     }

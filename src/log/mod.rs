@@ -1,4 +1,4 @@
-//! The audit log: its files, its hash chain, appending, reading, verifying and compacting. It knows no detector.
+//! The audit log: its files, its hash chain, appending, reading, verifying, compacting and stripping. It knows no detector.
 
 mod canonical;
 mod chain;
@@ -14,6 +14,7 @@ mod lines;
 mod lock;
 mod prune;
 mod reader;
+mod strip;
 mod tail;
 #[cfg(test)]
 mod tests;
@@ -22,14 +23,15 @@ mod verify;
 mod writer;
 
 pub use chain::ChainKey;
-pub use chained::{ChainedLines, Stamp, at_rest, last_seq, session_of};
+pub use chained::{ChainedLines, Stamp, at_rest, last_seq, plain_len, plain_since, session_of};
 pub use compact::{Compactor, Sizes};
-pub use folder::{Folder, Session, open_private};
+pub use folder::{Folder, TOTALS, open_private};
 pub use follow::{Bookmark, Changes, Follower};
 pub use layout::write_ascii;
 pub use lines::MAX_LINE;
 pub use prune::{Pruned, Pruner, pruned};
-pub use reader::{Damage, Reader};
+pub use reader::{Damage, Reader, parse_record};
+pub use strip::{check_intact, is_stripped};
 pub use verification::{Note, Verification};
 pub use verify::{Options, verify};
 pub use writer::Writer;

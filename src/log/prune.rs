@@ -12,11 +12,11 @@ use chrono::{SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 
 use super::chain::{ChainKey, Link};
+use super::chained::ChainedLines;
 use super::compact::Compactor;
 use super::folder::{COMPACTED, Folder, HEAD, LOCK, LOGS_AND_HEADS, PLAIN, naming, remove};
 use super::head::{Head, HeadFile};
-use super::tail::Tail;
-use super::{ending, lock};
+use super::lock;
 use crate::disk;
 use crate::model::SessionId;
 
@@ -29,7 +29,10 @@ pub struct Pruned {
     session_id: String,
     /// Of the last record deleted.
     pub seq: u64,
-    pub chain: String,
+    chain: String,
+    /// Its chain as it was written, if it had been stripped.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    original_chain: Option<String>,
     /// When it was deleted: UTC, RFC 3339.
     pub ts: String,
     /// Where the chain has a key, only its holder can pass a deletion off as a prune.
@@ -48,14 +51,27 @@ fn note_path(folder: &Folder, id: &SessionId) -> PathBuf {
 }
 
 impl Pruned {
-    fn seal_with(&self, key: &ChainKey) -> String {
-        let fields = serde_json::json!([self.session_id, self.seq, self.chain, self.ts]).to_string();
-        String::from_utf8_lossy(&key.link(NOTES, &[fields.as_bytes()])).into_owned()
+    /// The chain by which a witness knows the last record deleted.
+    pub fn original_chain(&self) -> &str {
+        self.original_chain.as_ref().unwrap_or(&self.chain)
     }
 
-    fn write(folder: &Folder, id: &SessionId, key: &ChainKey, Link { seq, chain }: Link) -> io::Result<()> {
+    fn seal_with(&self, key: &ChainKey) -> String {
+        let fields = serde_json::json!([self.session_id, self.seq, self.chain, self.ts]).to_string();
+        let original = self.original_chain.as_deref().unwrap_or_default();
+        String::from_utf8_lossy(&key.link(NOTES, &[fields.as_bytes(), original.as_bytes()])).into_owned()
+    }
+
+    fn write(
+        folder: &Folder,
+        id: &SessionId,
+        key: &ChainKey,
+        Link { seq, chain }: Link,
+        original_chain: Option<String>,
+    ) -> io::Result<()> {
         let ts = Utc::now().to_rfc3339_opts(SecondsFormat::Millis, true);
-        let mut note = Self { session_id: id.to_string(), seq, chain, ts, seal: String::new() };
+        let mut note =
+            Self { session_id: id.to_string(), seq, chain, original_chain, ts, seal: String::new() };
         note.seal = note.seal_with(key);
         let (notes, path) = (folder.subfolder(NOTES), note_path(folder, id));
         notes.create()?;
@@ -130,22 +146,21 @@ impl<'a> Pruner<'a> {
     /// Deletes every file of a compacted session. False, and nothing is deleted, if it has gone on since.
     pub fn prune(&self, id: &SessionId) -> io::Result<bool> {
         let Self { folder, key, .. } = *self;
-        // Before the lock, as it may take reading the whole log.
-        let tail = match Head::read(&folder.file(id, HEAD)) {
-            Some(head) if ending::compacted_ends_at(folder, id, &head.link) => None,
-            _ => Tail::find(folder, id, 0)?.last,
-        };
+        // Before the lock, as it reads the whole log.
+        let tail = ChainedLines::near(folder, id, 0)?.last();
         let _lock = lock::session(folder, id)?;
         if folder.file(id, PLAIN).exists() {
             return Ok(false);
         }
         let (mut head_file, head) = HeadFile::open(folder.file(id, HEAD));
         let head = head.map(|head| head.link);
-        let last = Link::last_of(head.clone(), tail);
+        let link = tail.as_ref().map(|tail| Link { seq: tail.seq, chain: tail.chain.clone() });
+        let last = Link::last_of(head.clone(), link);
+        let stripped = tail.filter(|tail| tail.chain == last.chain).and_then(|tail| tail.stripped);
         if head.as_ref() != Some(&last) {
             head_file.write(&last)?;
         }
-        Pruned::write(folder, id, key, last)?;
+        Pruned::write(folder, id, key, last, stripped.map(|stripped| stripped.chain))?;
         remove(&folder.file(id, COMPACTED))?;
         self.finish(id).map(|()| true)
     }

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::canonical::{self, Oddities};
 use super::chained::ChainedLines;
 use super::folder::Folder;
-use super::lines::Lines;
+use super::lines::{Lines, trim};
 use crate::model::{FORMAT_VERSION, Record, SessionId};
 
 /// The records that a log held when it was opened. It takes no lock, and checks no hash.
@@ -78,13 +78,18 @@ impl Iterator for Reader {
     fn next(&mut self) -> Option<Record> {
         loop {
             let line = &self.lines.next_line()?.bytes;
-            match parse_strictly(line).or_else(|| parse_leniently(line)) {
+            match parse_record(line) {
                 Some(record) if record.v > FORMAT_VERSION => self.damage.newer += 1,
                 Some(record) if record.seq > 0 || !record.event.is_empty() => return Some(record),
                 _ => self.damage.lines += 1,
             }
         }
     }
+}
+
+pub fn parse_record(line: &[u8]) -> Option<Record> {
+    let line = trim(line);
+    parse_strictly(line).or_else(|| parse_leniently(line))
 }
 
 fn parse_strictly(line: &[u8]) -> Option<Record> {

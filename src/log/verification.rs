@@ -12,10 +12,19 @@ pub struct Verification {
     pub legacy: u64,
     /// Whether a key was used to check.
     pub keyed: bool,
+    pub stripped: Option<Stripping>,
     /// Signs of tampering, in the log's order: the first [`Self::MAX_NOTES`] of them.
     pub problems: Vec<Note>,
     /// What an intact log has been through, as limited.
     pub warnings: Vec<Note>,
+}
+
+/// What of a log was stripped to metadata.
+#[derive(Debug, Default, serde::Serialize)]
+pub struct Stripping {
+    pub records: u64,
+    /// The latest time that it was done.
+    pub ts: String,
 }
 
 #[derive(Debug)]

@@ -10,7 +10,7 @@ use super::lines::{Line, Lines, Position};
 use super::verification::{Issue, Verification};
 use super::{lock, prune};
 use crate::disk;
-use crate::model::{FORMAT_VERSION, Repair, SessionId};
+use crate::model::{FORMAT_VERSION, Repair, SessionId, Stripped};
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
@@ -79,6 +79,7 @@ impl<'a> Walk<'a> {
                 verified: 0,
                 legacy: 0,
                 keyed: key.is_set(),
+                stripped: None,
                 problems: Vec::new(),
                 warnings: Vec::new(),
             },
@@ -124,6 +125,11 @@ impl<'a> Walk<'a> {
         }
         self.start.get_or_insert(position);
         self.any_ours |= record.version > 0;
+        if let Some(Stripped { ts, .. }) = &record.stripped {
+            let stripping = self.result.stripped.get_or_insert_default();
+            stripping.records += 1;
+            stripping.ts = ts.max(&stripping.ts).clone();
+        }
         self.check_repairs(record, line);
         match seq.checked_sub(self.last.seq) {
             Some(1) => self.check_hash(record, position),
@@ -142,8 +148,9 @@ impl<'a> Walk<'a> {
             self.note(if is_listed { Issue::Fragment } else { Issue::Garbage }, position);
         }
         if listed.next().is_some() {
-            // agent-pd's compaction leaves fragments out, and lays every record out in its own way.
-            let untouched = layout::split(&line.bytes).is_some();
+            // agent-pd's compaction leaves fragments out, and lays every record out in its own way. Stripping
+            // leaves them out too.
+            let untouched = layout::split(&line.bytes).is_some() && record.stripped.is_none();
             self.note(if untouched { Issue::FragmentRemoved } else { Issue::Fragment }, line.position);
         }
         if record.repairs.contains(&Repair::HeadLost) {

@@ -62,8 +62,12 @@ impl Writer {
         if self.torn {
             self.end = End::find(&self.folder, &self.id)?;
         }
-        let line = self.seal(record)?;
         let (end, path) = (&mut self.end, self.folder.file(&self.id, PLAIN));
+        record.repairs.clone_from(&end.repairs);
+        let mut line = seal(record, &end.last, end.legacy_sha256.as_deref(), &self.key)?;
+        if end.lacks_newline {
+            line.insert(0, b'\n');
+        }
         // Only the log's own write can fail an append. A head that cannot be written is for `verify` to find.
         if !end.head.exists() && !end.head_is_due {
             // Else a kill just after the first record would look like a deleted head.
@@ -81,29 +85,32 @@ impl Writer {
         let _ = end.head.write(&end.last);
         Ok(())
     }
+}
 
-    /// Makes `record` the next in the chain, and gives the bytes to append.
-    fn seal(&self, record: &mut Record) -> io::Result<Vec<u8>> {
-        let mut nonce = [0; 16];
-        getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
-        record.v = FORMAT_VERSION;
-        record.seq = self.seq().saturating_add(1);
-        record.nonce = hex::encode(nonce);
-        record.repairs.clone_from(&self.end.repairs);
+/// Makes `record` the one after `last` in the chain, and gives its line.
+pub(super) fn seal(
+    record: &mut Record,
+    last: &Link,
+    legacy_sha256: Option<&str>,
+    key: &ChainKey,
+) -> io::Result<Vec<u8>> {
+    let mut nonce = [0; 16];
+    getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
+    record.v = FORMAT_VERSION;
+    record.seq = last.seq.saturating_add(1);
+    record.nonce = hex::encode(nonce);
 
-        let mut value = serde_json::to_value(&*record)?;
-        if let Some(sha256) = &self.end.legacy_sha256 {
-            value[LEGACY_KEY] = sha256.as_str().into();
-        }
-        let canonical = canonical::of_value(&value)?;
-        let chain = self.key.link(self.chain(), &[&canonical]);
-        record.chain = String::from_utf8_lossy(&chain).into_owned();
-
-        let mut line = Vec::with_capacity(canonical.len() + layout::ENDING_LEN + 1);
-        line.extend(self.end.lacks_newline.then_some(b'\n'));
-        layout::write(&mut line, &canonical, &chain);
-        Ok(line)
+    let mut value = serde_json::to_value(&*record)?;
+    if let Some(sha256) = legacy_sha256 {
+        value[LEGACY_KEY] = sha256.into();
     }
+    let canonical = canonical::of_value(&value)?;
+    let chain = key.link(&last.chain, &[&canonical]);
+    record.chain = String::from_utf8_lossy(&chain).into_owned();
+
+    let mut line = Vec::with_capacity(canonical.len() + layout::ENDING_LEN + 1);
+    layout::write(&mut line, &canonical, &chain);
+    Ok(line)
 }
 
 impl End {

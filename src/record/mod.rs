@@ -12,4 +12,5 @@ mod table;
 
 pub use machine::{Disk, Machine};
 pub use recorder::Recorder;
+pub use redact::stripped;
 pub use state::fingerprint_key;

@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use crate::claude::tools;
 use crate::content::{self, Masker};
-use crate::model::{Capture, Effect, Loss, Output, Record, Source, Spending, Target};
+use crate::model::{Capture, Effect, Loss, Output, Record, Repair, Source, Spending, Target};
 
 /// Longer than any command that pd analyses.
 const MAX_TEXT: usize = (1 << 20) + 1024;
 /// For text that repeats a part of the input.
 const MAX_EXCERPT: usize = 1024;
 const MAX_ID: usize = 256;
+const PERMISSION_MODES: &[&str] = &["default", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions"];
 
 /// Shows the masker all of a record's own text, so that a value found in one field is masked in the others.
 pub fn learn(masker: &mut Masker<'_>, record: &Record) {
@@ -168,6 +169,7 @@ fn mask_effect(masker: &Masker<'_>, effect: &mut Effect) {
 pub fn metadata(mut record: Record) -> Record {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-/@[]".contains(&byte);
     identifiers(&mut record).filter(|id| !id.bytes().all(plain)).for_each(|id| *id = "invalid".into());
+    let known = |mode: String| if PERMISSION_MODES.contains(&mode.as_str()) { mode } else { "other".into() };
     Record {
         v: record.v,
         ts: record.ts,
@@ -178,7 +180,7 @@ pub fn metadata(mut record: Record) -> Record {
         tool_name: record.tool_name,
         tool_input: Value::Object(Default::default()),
         decision: record.decision,
-        permission_mode: record.permission_mode,
+        permission_mode: record.permission_mode.map(known),
         tool_use_id: record.tool_use_id,
         duration_ms: record.duration_ms,
         prompt_id: record.prompt_id,
@@ -186,12 +188,41 @@ pub fn metadata(mut record: Record) -> Record {
         judgement: record.judgement,
         outcome: record.outcome,
         refusal: record.refusal,
-        output: record.output.map(|output| Output { prints: Vec::new(), runs: String::new(), ..output }),
+        output: record.output.map(|output| Output {
+            prints: Vec::new(),
+            runs: String::new(),
+            started: None,
+            ..output
+        }),
         spending: record.spending,
         reported: record.reported,
         fault: record.fault,
         notices: record.notices,
         capture: Capture::Metadata,
         ..Record::default()
+    }
+}
+
+/// What retention leaves of a record in the log: its metadata, with what was added to that on its way there.
+///
+/// `verify --against` expects just this of records that earlier releases stripped, so a field that they dropped must
+/// stay out, and one that they kept must stay in.
+pub fn stripped(mut record: Record) -> Record {
+    // agent-pd takes these from the payload as they come.
+    if !record.ts.bytes().all(|byte| byte.is_ascii_digit() || b"TZ:.+- ".contains(&byte)) {
+        record.ts.clear();
+    }
+    record.decision.take_if(|decision| decision != "deny");
+    for repair in &mut record.repairs {
+        if let Repair::Fragment { sha256, .. } = repair {
+            sha256.clear();
+        }
+    }
+    Record {
+        seq: record.seq,
+        agent_label: record.agent_label.take(),
+        imported: record.imported,
+        repairs: std::mem::take(&mut record.repairs),
+        ..metadata(record)
     }
 }

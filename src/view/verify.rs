@@ -30,6 +30,10 @@ pub fn text(out: &mut impl Write, result: &Verification) -> io::Result<()> {
     } else {
         writeln!(out, "{} {session}: intact, {counts}", "✓".green())?;
     }
+    if let Some(stripped) = &result.stripped {
+        let records = super::style::count(stripped.records, "record");
+        writeln!(out, "  {records} stripped to metadata at {}", safe::line(&stripped.ts))?;
+    }
     for (notes, label) in [(&result.problems, ""), (&result.warnings, "warning: ")] {
         let label = if label.is_empty() { String::new() } else { label.yellow().to_string() };
         for note in notes.iter().take(NOTES_SHOWN) {
@@ -86,6 +90,9 @@ fn session_json((result, coverage): &(Verification, Option<Coverage>)) -> Value 
         "problems": result.problems.iter().map(note_json).collect::<Vec<_>>(),
         "warnings": result.warnings.iter().map(note_json).collect::<Vec<_>>(),
     });
+    if let Some(stripped) = &result.stripped {
+        session["stripped"] = json!(stripped);
+    }
     if let Some(coverage) = coverage {
         session["witness"] = json!(coverage);
     }

@@ -17,7 +17,7 @@ fn with_key(keyed: bool) -> Sandbox {
     sandbox
 }
 
-fn sample(name: &str) -> Sandbox {
+pub fn sample(name: &str) -> Sandbox {
     let sandbox = with_key(name == "keyed");
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/agent-pd-logs").join(name);
     fs::create_dir_all(&sandbox.audit).unwrap();
@@ -36,7 +36,7 @@ fn verifies(sandbox: &Sandbox, records: u64) {
     sandbox.pd(&["verify"]).exits(0).says(&format!("intact, {records} records"));
 }
 
-fn agent_pd(sandbox: &Sandbox, args: &[&str]) -> Run {
+pub fn agent_pd(sandbox: &Sandbox, args: &[&str]) -> Run {
     let program = std::env::var_os("PD_TEST_AGENT_PD").expect("PD_TEST_AGENT_PD names agent-pd's `pd`");
     let output = sandbox.command(program).args(args).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();

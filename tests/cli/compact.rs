@@ -12,17 +12,17 @@ use crate::sandbox::{PD, Sandbox};
 
 const PRUNE: &[&str] = &["compact", "--prune-older-than", "30"];
 
-fn record(sandbox: &Sandbox, session: &str) {
+pub fn record(sandbox: &Sandbox, session: &str) {
     sandbox.hook(session, "PostToolUse", json!({"tool_name": "Bash", "tool_input": {"command": "ls"}}));
 }
 
-fn age(path: &Path, days: u64) {
+pub fn age(path: &Path, days: u64) {
     let time = SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60);
     File::open(path).unwrap().set_modified(time).unwrap();
 }
 
 /// Sessions of three records, each idle for so many days.
-fn sessions(ages: &[(&str, u64)]) -> Sandbox {
+pub fn sessions(ages: &[(&str, u64)]) -> Sandbox {
     let sandbox = Sandbox::new();
     for (session, days) in ages {
         (0..3).for_each(|_| record(&sandbox, session));
@@ -31,18 +31,18 @@ fn sessions(ages: &[(&str, u64)]) -> Sandbox {
     sandbox
 }
 
-fn gz(sandbox: &Sandbox, session: &str) -> PathBuf {
+pub fn gz(sandbox: &Sandbox, session: &str) -> PathBuf {
     sandbox.audit.join(format!("{session}.jsonl.gz"))
 }
 
-fn gunzip(path: &Path) -> Vec<u8> {
+pub fn gunzip(path: &Path) -> Vec<u8> {
     let mut bytes = Vec::new();
     flate2::read::MultiGzDecoder::new(File::open(path).unwrap()).read_to_end(&mut bytes).unwrap();
     bytes
 }
 
 /// The audit folder's files whose names begin so, with their content.
-fn files(sandbox: &Sandbox, prefix: &str) -> Vec<(String, Vec<u8>)> {
+pub fn files(sandbox: &Sandbox, prefix: &str) -> Vec<(String, Vec<u8>)> {
     let entries = fs::read_dir(&sandbox.audit).unwrap().map(Result::unwrap);
     let mut files: Vec<_> = entries
         .filter_map(|entry| Some((entry.file_name().into_string().ok()?, fs::read(entry.path()).ok()?)))
