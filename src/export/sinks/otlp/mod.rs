@@ -67,11 +67,14 @@ impl Otlp {
     /// Returns a warning. It never fails, as the batch would come again, and its spans with it.
     fn send_metrics(&mut self, start: DateTime<Utc>) -> Option<String> {
         const MISSED: &str = "the spans were sent, but not their metrics";
+        // Pushes take turns, so the times of sending never overlap. Those of two sessions' calls would.
+        let metrics = self.totals.metrics(start, Utc::now());
+        if metrics.is_empty() {
+            return None;
+        }
         if self.pause.is_some_and(|(since, length)| since.elapsed() < length) {
             return Some(format!("{MISSED}: the collector is down or busy"));
         }
-        // Pushes take turns, so the times of sending never overlap. Those of two sessions' calls would.
-        let metrics = self.totals.metrics(start, Utc::now());
         let result = self.export_patiently(&ExportMetricsServiceRequest {
             resource_metrics: vec![ResourceMetrics {
                 resource: Some(self.resource.clone()),
@@ -108,11 +111,12 @@ impl Store for Otlp {
     fn send(&mut self, batch: Batch) -> Result<Delivery, Failure> {
         let start = Utc::now();
         let receipt = self.send_spans(batch)?;
-        let mut warnings = vec![receipt.warning("spans"), batch.warn_if_older(RETENTION_DAYS, "SigNoz")];
-        if !batch.items.is_empty() {
-            batch.items.iter().for_each(|item| self.totals.add(item, self.detail));
-            warnings.push(self.send_metrics(start));
-        }
+        batch.items.iter().for_each(|item| self.totals.add(item, self.detail));
+        let warnings = [
+            receipt.warning("spans"),
+            batch.warn_if_older(RETENTION_DAYS, "SigNoz"),
+            self.send_metrics(start),
+        ];
         let warning = warnings.into_iter().flatten().reduce(|all, next| format!("{all}; {next}"));
         Ok(Delivery { dropped: receipt.rejected().min(spans::count(batch)), warning })
     }
