@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::collector::{Collector, Reply};
 use crate::marker;
+use crate::mcp::Client;
 use crate::sandbox::{Run, Sandbox};
 use receiver::{Span, assert_in_order, assert_whole, has, points, spans, total};
 
@@ -158,6 +159,34 @@ fn each_detail_sends_its_own_attributes() {
     assert_eq!(all[1].attributes, expected);
     let metrics: Vec<_> = points.iter().map(|point| &point.name).collect();
     assert_eq!(metrics, ["pd.calls", "gen_ai.execute_tool.duration"]);
+}
+
+#[test]
+fn what_an_agent_reports_is_a_span_that_claims_no_verdict() {
+    let (mut sandbox, collector) = accepting("batch: 1");
+    sandbox.env.push(("CLAUDE_CODE_SESSION_ID".into(), "one".into()));
+    call(&sandbox, "a", json!({}));
+    let mut client = Client::start(&sandbox);
+    let options = json!([{"option": "canary", "score": 0.5}]);
+    client
+        .call("log_decision", json!({"name": "rollout", "chosen": "canary", "options_considered": options}))
+        .unwrap();
+    client.call("log_error", json!({"name": "migration", "error_type": "timeout"})).unwrap();
+    client.call("log_skill", json!({"name": "database", "operation": "select"})).unwrap();
+    push(&sandbox).exits(0);
+
+    let (all, points) = (spans(&collector.received()), points(&collector.received()));
+    assert_whole(&all);
+    assert_eq!(names(&all), [ROOT, "tool.Bash", "decision.rollout", "error.migration", "tool.database"]);
+    let unjudged = json!({"pd.self_reported": true, "policy.decision": null});
+    assert!(all[2..].iter().all(|span| has(&span.attributes, &unjudged)), "{all:#?}");
+    find(
+        &all,
+        json!({"pd.action.decision.chosen": "canary", "pd.action.decision.options_considered": [options[0].to_string()]}),
+    );
+    assert!(find(&all, json!({"error.type": "timeout"})).has_failed);
+    assert_eq!(["pd.calls", "pd.decisions"].map(|name| total(&points, name, json!({}))), [2, 1]);
+    assert_eq!(collector.received().iter().filter(|request| request.path == "/v1/metrics").count(), 2);
 }
 
 #[test]

@@ -54,7 +54,7 @@ impl Totals {
         if detail == Detail::Minimal {
             return;
         }
-        if is_call(item) {
+        if !item.entry.self_reported {
             self.decisions.add(Attributes::default().with_decision(item), 1);
         }
         for rule in &security.rules {

@@ -91,7 +91,8 @@ fn beyond_minimal(attributes: Attributes, item: &Item) -> Attributes {
         .with("gen_ai.agent.id", &item.subagent)
         .with("gen_ai.usage.input_tokens", resources.tokens_input)
         .with("gen_ai.usage.output_tokens", resources.tokens_output);
-    if !is_call(item) {
+    // No policy has seen what an agent says of itself.
+    if item.entry.self_reported {
         return attributes;
     }
     // Classes are ordered by how much they matter.
