@@ -4,6 +4,7 @@ mod home;
 mod hook;
 mod import;
 mod measure;
+mod postgres;
 mod report;
 mod session;
 mod table;
@@ -18,6 +19,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("output", hook::output),
     ("report", report::run),
     ("import", import::run),
+    ("postgres", postgres::run),
 ];
 
 fn main() -> Result<()> {

@@ -28,6 +28,12 @@ impl Sample {
         Ok(Self(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?))
     }
 
+    /// How many records, in whole copies, hold this many calls.
+    pub fn events_for(&self, calls: usize) -> usize {
+        let in_a_copy = self.0.iter().filter(|record| record["event"] == "PostToolUse").count();
+        calls.div_ceil(in_a_copy) * self.0.len()
+    }
+
     /// Writes a session of `events` records, which `pd verify` must accept.
     pub fn replicate(&self, home: &Home, session: &str, events: usize) -> Result<()> {
         let mut log = BufWriter::new(File::create(home.audit_file(session, "jsonl"))?);
