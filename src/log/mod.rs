@@ -25,7 +25,7 @@ mod writer;
 pub use chain::ChainKey;
 pub use chained::{ChainedLines, Stamp, at_rest, last_seq, plain_len, plain_since, session_of};
 pub use compact::{Compactor, Sizes};
-pub use folder::{Folder, TOTALS, open_private};
+pub use folder::{Folder, Session, TOTALS, open_private};
 pub use follow::{Bookmark, Changes, Follower};
 pub use layout::write_ascii;
 pub use lines::MAX_LINE;
