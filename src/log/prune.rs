@@ -108,6 +108,7 @@ impl Names {
                 remove(&folder.file(id, suffix))?;
             }
         }
+        remove(&folder.list_cache())?;
         remove(&folder.file(id, HEAD))
     }
 

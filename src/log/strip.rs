@@ -92,6 +92,7 @@ impl Compactor {
             return Err(io::Error::other("it has records that this pd cannot read: upgrade pd"));
         }
         sidecars.iter().try_for_each(|suffix| remove(&folder.file(id, suffix)))?;
+        remove(&folder.list_cache())?;
         // A log of unchained lines has no head.
         let mut head = (records > 0).then(|| HeadFile::open(folder.file(id, HEAD)).0);
         if let Some(head) = &mut head {

@@ -150,6 +150,18 @@ fn logs_pass_through_every_tier_and_verify_at_each() {
 }
 
 #[test]
+fn a_prompt_that_was_listed_does_not_outlive_its_log() {
+    for rules in [STRIP, "retention: {cold: 30d}"] {
+        let sandbox = Sandbox::new();
+        set_rules(&sandbox, rules);
+        sandbox.hook("s", "UserPromptSubmit", json!({"prompt": "Rename the zebra."}));
+        sandbox.pd(&["list"]).exits(0).says("zebra");
+        daily_after(&sandbox, 31);
+        assert!(!everything(&sandbox.audit).contains("zebra"), "{rules}");
+    }
+}
+
+#[test]
 fn what_a_sink_lacks_is_neither_stripped_nor_deleted() {
     let sandbox = sessions(&[("s", 0)]);
     set_rules(&sandbox, &format!("{TIERS}sinks: [{{name: copy, type: file, path: ~/copy.jsonl}}]"));
