@@ -1,5 +1,6 @@
 //! The postgres sink against the real server, pushed to by a role that may only INSERT.
 
+mod fleet;
 mod login;
 #[path = "../support/postgres_server.rs"]
 mod server;
