@@ -13,7 +13,7 @@ use crate::measure::Times;
 use crate::session::sha256;
 use crate::table::Row;
 
-const SESSION: &str = "hook";
+pub const SESSION: &str = "hook";
 /// How many calls are timed: with a short output, and with a large one.
 const CALLS: usize = 1000;
 const LARGE_CALLS: usize = 100;
@@ -78,13 +78,13 @@ pub fn output() -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn prompted() -> Result<Home> {
+pub fn prompted() -> Result<Home> {
     let home = Home::new()?;
     home.record(&home.payload(SESSION, "UserPromptSubmit", json!({"prompt": "Fix the cart total."})))?;
     Ok(home)
 }
 
-fn test_log(lines: usize) -> String {
+pub fn test_log(lines: usize) -> String {
     (0..lines).map(|n| format!("test cart::tests::rounds_case_{n} ... ok\n")).collect()
 }
 
@@ -98,7 +98,7 @@ fn source_code(path: &Path) -> Result<String> {
     entries.iter().map(|entry| source_code(entry)).collect()
 }
 
-fn call(home: &Home, n: usize, stdout: &str) -> [String; 2] {
+pub fn call(home: &Home, n: usize, stdout: &str) -> [String; 2] {
     let command = format!("cargo test cart::case_{n} 2>&1 | tail -20 && git diff --stat src/cart.rs");
     let call = json!({
         "tool_name": "Bash", "tool_use_id": format!("toolu_{n:024}"),
@@ -131,7 +131,7 @@ fn records(home: &Home, calls: usize) -> Result<Vec<Value>> {
 fn rows(events: &[Pair; 2]) -> Vec<Row> {
     let mut rows = Vec::new();
     for (event, Pair { hook, cat }) in ["PreToolUse", "PostToolUse"].iter().zip(events) {
-        for (name, percent, target) in [("median", 50, Some(3.0)), ("p99", 99, None)] {
+        for (name, percent, target) in [("median", 50, Some(2.0)), ("p99", 99, Some(4.0))] {
             let (hook, cat) = (hook.percentile(percent), cat.percentile(percent));
             let (what, detail) = (format!("{event} / cat, {name}"), format!("{hook:.2} / {cat:.2} ms"));
             rows.push(Row { what, ratio: hook / cat, target, detail });

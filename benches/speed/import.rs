@@ -28,7 +28,7 @@ pub fn run() -> Result<Vec<Row>> {
     let (mut import, mut jq) = (Times::default(), Times::default());
     jq.measure(home.command("jq").arg("empty").args(&files), "")?;
     import.measure(home.command(&pd()).arg("import"), "")?;
-    let peak = measure::peak_megabytes(&home, &pd(), &["import", "--audit-dir", "again"])?;
+    let peak = measure::usage(&home, &pd(), &["import", "--audit-dir", "again"])?.megabytes;
     let calls = files.len() * CALLS_IN_A_SESSION;
     Ok(vec![
         Row::against(&format!("500 MB, {calls} calls / jq empty"), &import, &jq, Some(1.0)),

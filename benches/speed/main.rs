@@ -1,11 +1,13 @@
-//! `cargo bench [-- SECTION…]`: times the real binary and prints ratios beside their targets.
+//! `benches/run.sh [SECTION…]`: times the real binary and prints ratios beside their targets.
 
+mod growth;
 mod home;
 mod hook;
 mod import;
 mod measure;
+mod peers;
 mod postgres;
-mod report;
+mod read;
 mod session;
 mod table;
 
@@ -15,9 +17,12 @@ type Section = fn() -> Result<Vec<table::Row>>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("hook", hook::fresh),
+    ("peers", peers::run),
+    ("growth", growth::run),
     ("long", hook::long),
     ("output", hook::output),
-    ("report", report::run),
+    ("read", read::against_one_pass),
+    ("scale", read::at_scale),
     ("import", import::run),
     ("postgres", postgres::run),
 ];

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Output, Stdio};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::home::Home;
 
@@ -41,16 +41,20 @@ impl Times {
     }
 }
 
-/// The peak resident memory of a program, in MB. It is started by `time`, because the peak of a
-/// child of ours would include this process's own memory.
-pub fn peak_megabytes(home: &Home, program: &str, args: &[&str]) -> Result<f64> {
-    let (flag, bytes_per_unit) = if cfg!(target_os = "macos") { ("-l", 1.0) } else { ("-v", 1024.0) };
-    let output = run(home.command("/usr/bin/time").args([flag, program]).args(args), "")?;
-    let peak = String::from_utf8_lossy(&output.stderr)
-        .lines()
-        .filter(|line| line.contains("aximum resident set size"))
-        .flat_map(str::split_whitespace)
-        .find_map(|word| word.parse::<f64>().ok())
-        .context("time printed no maximum resident set size")?;
-    Ok(peak * bytes_per_unit / 1e6)
+pub struct Usage {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    /// The peak of resident memory.
+    pub megabytes: f64,
+}
+
+/// The program is started by GNU `time`, because the peak of a child of ours would include this process's own memory.
+pub fn usage(home: &Home, program: &str, args: &[&str]) -> Result<Usage> {
+    let start = Instant::now();
+    let output = run(home.command("time").args(["--format", "%U %S %M", program]).args(args), "")?;
+    let seconds = start.elapsed().as_secs_f64();
+    let said = String::from_utf8_lossy(&output.stderr);
+    let numbers: Vec<f64> = said.lines().last().unwrap_or_default().split(' ').flat_map(str::parse).collect();
+    let [user, system, kibibytes] = numbers[..] else { bail!("GNU time printed {said:?}") };
+    Ok(Usage { seconds, cpu_seconds: user + system, megabytes: kibibytes * 1024.0 / 1e6 })
 }

@@ -36,9 +36,9 @@ pub fn run() -> Result<Vec<Row>> {
     let empty = || server.sql("TRUNCATE agent_audit_log; CHECKPOINT");
 
     migrate()?;
-    let small = measure::peak_megabytes(&home, &pd(), &push("small"))?;
+    let small = measure::usage(&home, &pd(), &push("small"))?.megabytes;
     empty();
-    let large = measure::peak_megabytes(&home, &pd(), &push("large"))?;
+    let large = measure::usage(&home, &pd(), &push("large"))?.megabytes;
     // This makes the months of the rows, so that both are timed on the table as it is meant to be.
     migrate()?;
     let (rows, file) = (count()?, home.path.join("rows"));

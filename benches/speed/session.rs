@@ -36,6 +36,11 @@ impl Sample {
 
     /// Writes a session of `events` records, which `pd verify` must accept.
     pub fn replicate(&self, home: &Home, session: &str, events: usize) -> Result<()> {
+        self.write(home, session, events)?;
+        measure::run(home.command(&pd()).args(["verify", "--session", session]), "").map(drop)
+    }
+
+    pub fn write(&self, home: &Home, session: &str, events: usize) -> Result<()> {
         let mut log = BufWriter::new(File::create(home.audit_file(session, "jsonl"))?);
         let first_seq = self.0[0]["seq"].as_u64().context("a record has no seq")?;
         let (mut chain, mut seq) = (String::new(), first_seq);
@@ -54,8 +59,7 @@ impl Sample {
         }
         log.flush()?;
         let head = json!({"seq": seq, "chain": chain, "v": 1});
-        fs::write(home.audit_file(session, "head.json"), head.to_string())?;
-        measure::run(home.command(&pd()).args(["verify", "--session", session]), "").map(drop)
+        Ok(fs::write(home.audit_file(session, "head.json"), head.to_string())?)
     }
 }
 

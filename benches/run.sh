@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Installs the two peers under target/peers, and runs the benchmark. Arguments name sections:
+#
+#   benches/run.sh hook peers
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+peers=$PWD/target/peers
+if [[ ! -x $peers/venv/bin/pd ]]; then
+    python3 -m venv "$peers/venv"
+    "$peers/venv/bin/pip" install --quiet --disable-pip-version-check agent-pd==0.2.0
+fi
+if [[ ! -e $peers/node_modules/.bin/cc-safety-net ]]; then
+    npm install --prefix "$peers" --ignore-scripts --no-audit --no-fund --loglevel error cc-safety-net@2.4.5
+fi
+PD_BENCH_PYTHON=$peers/venv/bin/python \
+    PD_BENCH_NODE=$(node --print process.execPath) \
+    PD_BENCH_SAFETY_NET=$peers/node_modules/.bin/cc-safety-net \
+    cargo bench --locked --bench speed -- "$@"
