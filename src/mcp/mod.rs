@@ -19,9 +19,11 @@ struct Server(Arc<Mutex<Tools>>);
 
 /// Serves until the client closes standard input.
 pub fn serve(tools: Tools) -> anyhow::Result<()> {
+    // They outlive the runtime: the PostgreSQL client has one of its own, which cannot end inside another.
+    let tools = Arc::new(Mutex::new(tools));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
     runtime.block_on(async {
-        Server(Arc::new(Mutex::new(tools))).serve(rmcp::transport::stdio()).await?.waiting().await?;
+        Server(tools.clone()).serve(rmcp::transport::stdio()).await?.waiting().await?;
         Ok(())
     })
 }
