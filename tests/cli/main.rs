@@ -11,6 +11,7 @@ mod compact;
 mod examples;
 mod export;
 mod faults;
+mod formats;
 mod gate;
 mod hook;
 mod import;
