@@ -1,16 +1,17 @@
 //! The ways in which pd can be installed and still see nothing, and a check for each.
 
+mod sessions;
+
 use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use super::agents::children;
 use super::install::{self, Hook, Registration};
+use super::plugin;
 use super::settings::Scope;
 use super::settings_file::SettingsFile;
-use crate::model::path;
 use crate::process::run;
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -47,11 +48,12 @@ impl Check {
 
 /// The settings that apply in a project.
 pub struct Setup {
+    config_dir: String,
     project: String,
     /// The strongest first. A file named on the command line has no scope.
     files: Vec<(Option<Scope>, SettingsFile)>,
     unreadable: Vec<anyhow::Error>,
-    /// With the index of the file that holds each.
+    /// With the index of the file that holds each, or that enables its plugin. A plugin's come last.
     registered: Vec<(usize, Registration)>,
 }
 
@@ -64,8 +66,13 @@ impl Setup {
         if let Some(named) = named.filter(|named| paths.iter().all(|(_, path)| path != named)) {
             paths.insert(1, (None, named.into()));
         }
-        let mut setup =
-            Self { project: project.into(), files: vec![], unreadable: vec![], registered: vec![] };
+        let mut setup = Self {
+            config_dir: config_dir.into(),
+            project: project.into(),
+            files: vec![],
+            unreadable: vec![],
+            registered: vec![],
+        };
         for (scope, path) in paths {
             match SettingsFile::open(Path::new(&path)) {
                 Ok(file) => {
@@ -78,6 +85,8 @@ impl Setup {
                 Err(error) => setup.unreadable.push(error),
             }
         }
+        let files: Vec<_> = setup.files.iter().map(|(_, file)| file).collect();
+        setup.registered.extend(plugin::registrations(config_dir, &files));
         setup
     }
 
@@ -130,8 +139,16 @@ impl Setup {
         checks
     }
 
-    pub fn check_registration(&self) -> Vec<Check> {
+    /// `recorded` is the latest session, if a hook of pd's recorded it.
+    pub fn check_registration(&self, recorded: Option<&str>) -> Vec<Check> {
         let Some((_, file, hook)) = self.main() else {
+            if let ([], Some(id)) = (self.registered.as_slice(), recorded) {
+                let text = format!(
+                    "not in the settings, yet the latest session here, {id}, was recorded, as by `claude \
+                     --plugin-dir` or `pd serve`. Only sessions that are started like it are watched."
+                );
+                return vec![Check::note("Hook", text)];
+            }
             let text = match self.registered.as_slice() {
                 [] => "not registered in any settings file that applies here",
                 _ => "only the Python agent-pd's hook is registered",
@@ -143,7 +160,8 @@ impl Setup {
         missing.retain(|event| !ours().any(|(_, found)| found.events.iter().any(|name| name == event)));
         let mut checks = vec![if missing.is_empty() {
             let mode = if hook.has("--enforce") { "enforcing" } else { "recording" };
-            Check::good("Hook", format!("{mode}, registered in {}", file.path.display()))
+            let how = if hook.is_plugin() { "as a plugin enabled" } else { "registered" };
+            Check::good("Hook", format!("{mode}, {how} in {}", file.path.display()))
         } else {
             Check::fault("Hook", format!("not registered for {}", missing.join(", ")), REINSTALL)
         }];
@@ -156,10 +174,14 @@ impl Setup {
             self.registered.iter().filter(|(_, other)| other.hook != *hook && overlaps(other))
         {
             let place = self.files[*index].1.path.display();
-            checks.push(Check::note(
-                "Hook",
-                format!("{place} also runs `{}`, so events are recorded twice", other.hook),
-            ));
+            checks.push(if other.hook.is_plugin() && plugin::is_redundant(&self.config_dir, &self.project) {
+                Check::good("Hook", "the plugin is enabled too, and leaves the recording to that hook")
+            } else {
+                Check::note(
+                    "Hook",
+                    format!("{place} also runs `{}`, so events are recorded twice", other.hook),
+                )
+            });
         }
         checks
     }
@@ -168,8 +190,8 @@ impl Setup {
     pub fn check_command(&self) -> Option<Check> {
         let (scope, _, hook) = self.main()?;
         let program = &hook.program;
-        // These files come with a repository, and a check-up must not run a stranger's program.
-        if matches!(scope, Some(Scope::Project | Scope::Local)) && !hook.is_this_binary() {
+        // A check-up must not run a stranger's program.
+        if scope.is_some_and(install::is_the_projects) && !hook.is_this_binary() {
             return Some(if program.starts_with('/') && !Path::new(program).exists() {
                 Check::fault(
                     "Command",
@@ -204,12 +226,17 @@ impl Setup {
                     output.lines().next().unwrap_or("")
                 )
             }
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !program.contains('/') => {
+                format!("{program} is not on PATH")
+            }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 format!("{program} has been moved or removed")
             }
             Err(error) => format!("cannot run {program}: {error}"),
         };
-        Some(Check::fault("Command", text, REINSTALL))
+        let fix =
+            if hook.is_plugin() { "The plugin needs this pd to be the first on PATH." } else { REINSTALL };
+        Some(Check::fault("Command", text, fix))
     }
 
     /// Asks the client, since one wrongly typed setting makes it drop every hook in that file without a word.
@@ -251,43 +278,4 @@ impl Setup {
             checks
         }
     }
-
-    /// Looks for sessions that began after the hook was registered and left no log.
-    pub fn check_sessions(&self, projects_dir: &Path, has_log: impl Fn(&str) -> bool) -> Option<Check> {
-        let (scope, file, _) = self.main()?;
-        let since = file.path.metadata().and_then(|file| file.modified()).ok()?;
-        let projects = match scope {
-            Some(Scope::User | Scope::Managed) => children(projects_dir).collect(),
-            _ => vec![projects_dir.join(self.project.replace(|c: char| !c.is_ascii_alphanumeric(), "-"))],
-        };
-        let mut sessions: Vec<(SystemTime, String)> = Vec::new();
-        for transcript in projects.iter().flat_map(|project| children(project)) {
-            let name = transcript.to_string_lossy();
-            let id = path::name(&name).strip_suffix(".jsonl").filter(|id| !id.starts_with("agent-"));
-            sessions.extend(began(&transcript).filter(|&time| time >= since).zip(id.map(str::to_owned)));
-        }
-        let total = sessions.len();
-        sessions.retain(|(_, id)| !has_log(id));
-        Some(match sessions.iter().max() {
-            None if total == 0 => Check::good("Sessions", "none since the settings last changed"),
-            None => Check::good("Sessions", format!("{total} since the settings last changed, all recorded")),
-            Some((_, latest)) => Check::fault(
-                "Sessions",
-                format!(
-                    "no log for {} of {total} since the settings last changed; the latest is {latest}",
-                    sessions.len()
-                ),
-                format!(
-                    "Hooks are off under --bare, --safe-mode and a project's disableAllHooks. \
-                     Once you know the cause, `touch {}` starts the count afresh.",
-                    file.path.display()
-                ),
-            ),
-        })
-    }
-}
-
-fn began(transcript: &Path) -> Option<SystemTime> {
-    let file = transcript.metadata().ok()?;
-    file.created().into_iter().chain(file.modified()).min()
 }

@@ -1,11 +1,12 @@
 //! pd's entries under `hooks` in a settings file: finding, adding and removing them.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::settings::Scope;
 use super::settings_file::{Group, Json, Object, SettingsFile};
 use crate::disk;
 use crate::model::{Event, path};
@@ -13,6 +14,11 @@ use crate::model::{Event, path};
 /// The events that pd listens to. Never WorktreeCreate, where a silent hook breaks worktrees.
 pub fn events() -> impl Iterator<Item = &'static str> {
     Event::ALL.iter().map(|event| event.name())
+}
+
+/// Whether the file comes with a repository, so that a program that it names may be a stranger's.
+pub fn is_the_projects(scope: Scope) -> bool {
+    matches!(scope, Scope::Project | Scope::Local)
 }
 
 /// Far beyond what the hook needs, and far below the ten minutes for which a stuck one would hold up the agent.
@@ -48,9 +54,20 @@ impl Hook {
         self.option("-m") == Some("agent_pd.hook")
     }
 
+    pub fn is_plugin(&self) -> bool {
+        self.has("--plugin")
+    }
+
+    /// The file that would run, if there is one.
+    pub fn locate(&self) -> Option<PathBuf> {
+        let folders = if self.program.contains('/') { ".".into() } else { std::env::var_os("PATH")? };
+        let files = std::env::split_paths(&folders).map(|folder| folder.join(&self.program));
+        files.filter(|file| file.is_file()).find_map(|file| file.canonicalize().ok())
+    }
+
     pub fn is_this_binary(&self) -> bool {
         let this = std::env::current_exe().and_then(|this| this.canonicalize());
-        matches!((this, Path::new(&self.program).canonicalize()), (Ok(this), Ok(that)) if this == that)
+        this.is_ok_and(|this| self.locate() == Some(this))
     }
 
     pub fn has(&self, word: &str) -> bool {
@@ -84,7 +101,7 @@ impl std::fmt::Display for Hook {
 }
 
 /// The words of a line that is one plain command.
-fn shell_words(line: &str) -> Option<Vec<String>> {
+pub fn shell_words(line: &str) -> Option<Vec<String>> {
     let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
     for c in line.trim().chars().chain([' ']) {
         match (quote, c) {

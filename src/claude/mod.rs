@@ -7,6 +7,7 @@ mod mcp;
 pub mod output;
 pub mod payload;
 pub mod permissions;
+pub mod plugin;
 pub mod reply;
 pub mod settings;
 pub mod settings_file;

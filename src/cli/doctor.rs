@@ -33,13 +33,14 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let written = log::Folder::resolve(audit_dir.as_deref().or(global.audit_dir.as_deref()));
     let projects_dir = global.projects_dir.clone().unwrap_or_else(|| Path::new(&config_dir).join("projects"));
     let logged = written.verifiable().unwrap_or_default();
+    let recorded = setup.latest_session(&projects_dir).filter(|id| is_from_a_hook(&written, id));
     let only = global.rules.clone().or_else(|| baked("--rules"));
     let search =
         rules::Search { only: only.as_deref(), home: &home, project: &project, audit: written.path() };
 
     let mut report = Report { out: stdout(), faults: 0 };
     report.show(setup.check_settings())?;
-    report.show(setup.check_registration())?;
+    report.show(setup.check_registration(recorded.as_deref()))?;
     report.show(setup.check_command())?;
     report.show(check_rules(&rules::load(search)))?;
     report.show([check_folder(written.path(), read.path())])?;
@@ -55,6 +56,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let count = if faults == 1 { "1 fault".into() } else { format!("{faults} faults") };
     writeln!(out, "\n{}", format!("{count}: pd may be missing what the agent does.").red().bold())?;
     Ok(Status::CheckFailed)
+}
+
+fn is_from_a_hook(folder: &log::Folder, id: &str) -> bool {
+    let first = log::Reader::open(folder, &SessionId::new(id)).ok().and_then(|mut records| records.next());
+    first.is_some_and(|record| !record.imported && !record.is_agent_pds() && record.reported.is_none())
 }
 
 fn check_rules(loaded: &rules::Loaded) -> Vec<Check> {

@@ -8,6 +8,7 @@ use owo_colors::OwoColorize;
 
 use super::{Global, Status, stdout};
 use crate::claude::install::{self, Hook};
+use crate::claude::plugin;
 use crate::claude::settings::{self, Scope};
 use crate::claude::settings_file::SettingsFile;
 use crate::view::safe;
@@ -134,6 +135,10 @@ pub fn uninstall(args: &UninstallArgs, global: &Global) -> anyhow::Result<Status
         )?;
     }
     tell_of_others(&mut out, &file, None)?;
+    if !plugin::registrations(&settings::config_dir(&disk::home()), &[&file]).is_empty() {
+        writeln!(out, "{} The plugin goes on recording. To remove it:", "!".yellow())?;
+        writeln!(out, "  claude plugin uninstall pd")?;
+    }
     Ok(Status::Success)
 }
 

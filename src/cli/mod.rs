@@ -4,16 +4,20 @@ mod alerts;
 mod check;
 mod classify;
 mod compact;
+mod completions;
 mod demo;
 mod doctor;
+mod examples;
 mod export;
 mod hook;
 mod import;
 mod install;
 mod judge;
 mod list;
+mod manual;
 mod mcp;
 mod migrate;
+mod plugin;
 mod query;
 mod report;
 mod rules;
@@ -28,7 +32,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::view::safe;
 
@@ -97,11 +101,21 @@ enum Command {
     /// Show, check, explain or trust the rules
     Rules(rules::Args),
     /// Record the event on standard input; Claude Code runs this
-    Hook(hook::Args),
+    Hook {
+        #[command(flatten)]
+        args: hook::Args,
+        /// Do nothing if the settings register pd's hook too; the plugin runs this
+        #[arg(long, conflicts_with = "enforce")]
+        plugin: bool,
+    },
     /// Be the hook over HTTP, for hooks of type "http"
     Serve(serve::Args),
     /// Be an MCP server, with which an agent logs its own decisions and runs the queries
     Mcp,
+    /// Print a script that lets a shell complete pd's commands and flags
+    Completions(completions::Args),
+    /// Print the manual page
+    Man,
 }
 
 /// For commands that print for people or for programs.
@@ -124,8 +138,7 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let quick = hook::parse_quickly().map(|(args, global)| Cli { command: Command::Hook(args), global });
-    let cli = match quick.map_or_else(Cli::try_parse, Ok) {
+    let cli = match parse() {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -141,6 +154,14 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+fn parse() -> Result<Cli, clap::Error> {
+    let plugin = plugin::is_called();
+    if let Some((args, global)) = plugin.then(Default::default).or_else(hook::parse_quickly) {
+        return Ok(Cli { command: Command::Hook { args, plugin }, global });
+    }
+    Cli::from_arg_matches(&examples::add(Cli::command(), "pd").try_get_matches()?)
 }
 
 fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
@@ -161,7 +182,10 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         Command::Import(args) => import::run(&args, &global),
         Command::Report(args) => report::run(&args, &global),
         Command::Watch(args) => watch::run(&args, &global),
-        Command::Hook(args) => hook::run(&args, &global),
+        Command::Hook { args, plugin: false } => hook::run(&args, &global),
+        Command::Hook { args, plugin: true } => plugin::run(&args, &global),
+        Command::Completions(args) => completions::run(&args),
+        Command::Man => manual::run(),
         Command::Serve(args) => serve::run(&args, &global),
         Command::Verify(args) => verify::run(&args, &global),
         Command::Compact(args) => compact::run(&args, &global),

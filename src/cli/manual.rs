@@ -1,0 +1,68 @@
+//! `pd man`: one page for every command. What clap does not know is in `manual.roff`.
+
+use std::io::{self, Write};
+
+use clap::{Command, CommandFactory};
+use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
+
+use super::{Cli, Status, examples, stdout};
+
+const DESCRIPTION: &str = "\
+.SH DESCRIPTION
+.B pd
+is a hook for Claude Code. It writes every tool call, of the main agent and of its subagents, to a hash-chained log
+on this machine, and reports what you should know about: files touched outside the project, secrets sent out, work
+destroyed, permissions worked around. With
+.B \\-\\-enforce
+it also stops, or asks about, such calls before they run.
+";
+
+pub fn run() -> anyhow::Result<Status> {
+    let mut out = stdout();
+    let page = Man::new(Cli::command()).title("PD").manual("User Commands");
+    page.render_title(&mut out)?;
+    page.render_name_section(&mut out)?;
+    page.render_synopsis_section(&mut out)?;
+    write!(out, "{DESCRIPTION}")?;
+    write_examples(&mut out, "pd")?;
+    writeln!(out, ".SH OPTIONS")?;
+    write_untitled(&mut out, |section| page.render_options_section(section))?;
+    writeln!(out, ".SH COMMANDS")?;
+    for (name, command) in tree(Cli::command(), "pd".into()).into_iter().skip(1) {
+        Roff::new().control("SS", [name.as_str()]).to_writer(&mut out)?;
+        let part = Man::new(command.bin_name(&name).disable_help_flag(true));
+        write_untitled(&mut out, |section| part.render_synopsis_section(section))?;
+        writeln!(out, ".PP")?;
+        write_untitled(&mut out, |section| part.render_description_section(section))?;
+        write_untitled(&mut out, |section| part.render_options_section(section))?;
+        write_examples(&mut out, &name)?;
+    }
+    write!(out, "{}", include_str!("manual.roff"))?;
+    Ok(Status::Success)
+}
+
+/// A command and all those below it, each with its full name.
+pub fn tree(command: Command, name: String) -> Vec<(String, Command)> {
+    let below = command
+        .get_subcommands()
+        .flat_map(|below| tree(below.clone(), format!("{name} {}", below.get_name())));
+    [(name.clone(), command.clone())].into_iter().chain(below).collect()
+}
+
+/// Writes a section without its headings, which suit a page for each command.
+fn write_untitled(out: &mut impl Write, render: impl Fn(&mut Vec<u8>) -> io::Result<()>) -> io::Result<()> {
+    let mut section = Vec::new();
+    render(&mut section)?;
+    let text = String::from_utf8_lossy(&section);
+    text.lines().filter(|line| !line.starts_with(".SH")).try_for_each(|line| writeln!(out, "{line}"))
+}
+
+fn write_examples(out: &mut impl Write, name: &str) -> io::Result<()> {
+    let mut roff = Roff::new();
+    roff.control("PP", []).control("RS", ["4"]).control("nf", []);
+    for line in examples::lines(name) {
+        roff.text([roman(line)]);
+    }
+    roff.control("fi", []).control("RE", []).to_writer(out)
+}
