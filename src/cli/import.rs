@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::sessions::Logs;
 use super::{Global, Status, warn};
 use crate::claude::{settings, transcript};
 use crate::import::{Importer, Tally};
 use crate::log::ChainKey;
+use crate::view::progress::Progress;
 use crate::view::style::count;
 use crate::{disk, parallel};
 
@@ -38,18 +38,17 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         |sessions: &Vec<transcript::Transcript>| sessions.iter().map(|session| session.bytes).sum::<u64>();
     projects.sort_by_key(|sessions| std::cmp::Reverse(bytes(sessions)));
 
-    let bar = ProgressBar::new(projects.iter().map(bytes).sum());
-    bar.set_style(ProgressStyle::with_template("Importing {wide_bar} {bytes}/{total_bytes}")?);
+    let bar = Progress::new("Importing", projects.iter().map(bytes).sum());
     let importer = Importer {
         folder: &logs.folder,
         rules: &logs.rules,
         key: ChainKey::from_env()?,
-        progress: &|bytes| bar.inc(bytes),
+        progress: &|bytes| bar.add(bytes),
     };
     parallel::map(&projects, |sessions| importer.project(sessions))
         .into_iter()
         .for_each(|part| tally.add(part));
-    bar.finish_and_clear();
+    drop(bar);
 
     let mut out = super::stdout();
     writeln!(out, "Imported {} from {}.", count(tally.calls, "call"), count(tally.sessions, "session"))?;

@@ -138,15 +138,12 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let cli = match parse() {
-        Ok(cli) => cli,
-        Err(error) => {
-            let _ = error.print();
-            // Not clap's 2, which Claude Code would read as "block this call".
-            return ExitCode::from(u8::from(error.use_stderr()));
-        }
+    let outcome = match hook::parse_quickly() {
+        Some((args, global)) => hook::run(&args, &global),
+        None if plugin::is_called() => plugin::run(&hook::Args::default(), &Global::default()),
+        None => parse_and_run(),
     };
-    match run(cli) {
+    match outcome {
         Ok(status) => ExitCode::from(status as u8),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -156,12 +153,20 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn parse() -> Result<Cli, clap::Error> {
-    let plugin = plugin::is_called();
-    if let Some((args, global)) = plugin.then(Default::default).or_else(hook::parse_quickly) {
-        return Ok(Cli { command: Command::Hook { args, plugin }, global });
+/// Inlined, this would make the hook touch the stack that every other command needs.
+#[inline(never)]
+fn parse_and_run() -> anyhow::Result<Status> {
+    match examples::add(Cli::command(), "pd")
+        .try_get_matches()
+        .and_then(|given| Cli::from_arg_matches(&given))
+    {
+        Ok(cli) => run(cli),
+        Err(error) => {
+            let _ = error.print();
+            // Not clap's 2, which Claude Code would read as "block this call".
+            Ok(if error.use_stderr() { Status::Incomplete } else { Status::Success })
+        }
     }
-    Cli::from_arg_matches(&examples::add(Cli::command(), "pd").try_get_matches()?)
 }
 
 fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use memchr::memmem;
+
 /// A set of bytes, as a table built at compile time.
 pub struct Class([bool; 256]);
 
@@ -110,6 +112,12 @@ pub fn words<'a>(text: &'a [u8], class: &'a Class) -> impl DoubleEndedIterator<I
 
 pub fn ends_with(text: &[u8], end: &str) -> bool {
     text.len() >= end.len() && text[text.len() - end.len()..].eq_ignore_ascii_case(end.as_bytes())
+}
+
+/// Where `part` starts. Most texts are too short to pay for building a searcher, which `memmem::find` knows.
+pub fn occurrences<'a>(text: &'a [u8], part: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let from = move |first: usize| memmem::find_iter(&text[first..], part).map(move |at| first + at);
+    memmem::find(text, part.as_bytes()).into_iter().flat_map(from)
 }
 
 pub fn contains(text: &[u8], part: &str) -> bool {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use memchr::memmem;
 
 use super::bytes::{
-    BLANK, DIGIT, DOTTED, WORD, byte_at, byte_before, contains, line_after, line_before, listed, words,
+    BLANK, DIGIT, DOTTED, WORD, byte_at, byte_before, contains, line_after, line_before, listed, occurrences,
+    words,
 };
 use super::names::{names_a_password, names_a_secret};
 use super::scan::Hit;
@@ -36,12 +37,12 @@ const OPTIONS: [(&str, Takes, &str); 9] = [
 ];
 
 pub fn find(text: &[u8], lowercase: &[u8], sensitive: bool, hits: &mut Vec<Hit>) {
-    let options = memmem::find_iter(text, b" -").filter_map(|space| option_value(text, space + 1));
+    let options = occurrences(text, " -").filter_map(|space| option_value(text, space + 1));
     let after_keyword = ["password ", "identified by "].into_iter().flat_map(|keyword| {
-        memmem::find_iter(lowercase, keyword)
+        occurrences(lowercase, keyword)
             .filter_map(|at| keyword_value(text, at..at + keyword.len(), sensitive))
     });
-    let piped = memmem::find_iter(text, b"sudo -").filter_map(|at| sudo_password(text, at));
+    let piped = occurrences(text, "sudo -").filter_map(|at| sudo_password(text, at));
     hits.extend(options.chain(piped).chain(after_keyword).map(|range| Hit::secret("password", range)));
     if sensitive {
         let mut start = 0;

@@ -1,10 +1,8 @@
 //! Key material without a provider's prefix: private keys, and random strings that their context gives away.
 
-use memchr::memmem;
-
 use super::bytes::{
-    ALNUM, BASE64, Class, DOTTED, after, byte_at, byte_before, contains, line_before, listed, past_escape,
-    words,
+    ALNUM, BASE64, Class, DOTTED, after, byte_at, byte_before, contains, line_before, listed, occurrences,
+    past_escape, words,
 };
 use super::names::names_a_secret;
 use super::scan::Hit;
@@ -19,7 +17,7 @@ static PADDING: Class = Class::of("=");
 /// One hit for each line of a key's body, so that a part of the key is recognised too.
 pub fn find_private_keys(text: &[u8], hits: &mut Vec<Hit>) {
     let mut at = 0;
-    for label in memmem::find_iter(text, b"PRIVATE KEY") {
+    for label in occurrences(text, "PRIVATE KEY") {
         if label < at || !contains(line_before(text, label, 24), "BEGIN ") {
             continue;
         }

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use memchr::memmem;
-
-use super::bytes::{ALNUM, Class, WORD, byte_at, byte_before, line_after, line_before, listed, words};
+use super::bytes::{
+    ALNUM, Class, WORD, byte_at, byte_before, line_after, line_before, listed, occurrences, words,
+};
 use super::scan::Hit;
 use crate::model::Tag;
 
@@ -28,7 +28,7 @@ static CLAUSE: Class = ALNUM.and(" &");
 
 pub fn find(text: &[u8], lowercase: &[u8], own: &[String], hits: &mut Vec<Hit>) {
     let mut search = |marker: &str, accept: fn(&[u8], &Range<usize>) -> bool| {
-        for start in memmem::find_iter(lowercase, marker) {
+        for start in occurrences(lowercase, marker) {
             let range = start..start + marker.len();
             if !ALNUM.has(byte_before(text, start))
                 && !ALNUM.has(byte_at(text, range.end))

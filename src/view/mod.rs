@@ -8,6 +8,7 @@ pub mod html;
 pub mod json;
 pub mod list;
 pub mod markdown;
+pub mod progress;
 pub mod rules;
 pub mod safe;
 pub mod sarif;

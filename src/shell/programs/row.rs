@@ -193,7 +193,8 @@ impl Program {
 }
 
 pub fn among(names: &str, name: &str) -> bool {
-    names.split_ascii_whitespace().any(|each| each == name)
+    // The first test is the quicker, and nearly always settles it.
+    names.contains(name) && names.split_ascii_whitespace().any(|each| each == name)
 }
 
 pub fn row(table: &'static [Program], name: &str) -> Option<&'static Program> {
