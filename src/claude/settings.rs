@@ -7,7 +7,7 @@ use serde::Deserialize;
 pub use super::permissions::Request;
 use super::permissions::{Permissions, Rule};
 use crate::disk;
-use crate::model::{Allowed, path};
+use crate::model::{Allowed, Effect, Mark, Source, Target, path};
 
 /// The largest settings file that pd reads.
 pub const LIMIT: u64 = 8 << 20;
@@ -135,6 +135,23 @@ impl Settings {
     pub fn allows(&self, request: &Request<'_>) -> Option<Allowed> {
         self.permissions.allows(request)
     }
+}
+
+/// The mark for a call that writes the setting which silences every hook. `command` is the call's gist.
+pub fn disables_hooks(
+    effects: &[Effect],
+    command: &str,
+    is_settings: impl Fn(&Target) -> bool,
+) -> Option<Effect> {
+    let turns_off = |source: &Source| matches!(source, Source::Text(text) if turns_hooks_off(text));
+    effects.iter().find_map(|effect| match effect {
+        Effect::Write { file, from, .. }
+            if is_settings(file) && (from.iter().any(turns_off) || turns_hooks_off(command)) =>
+        {
+            Some(Effect::Marked { mark: Mark::DisablesHooks, what: file.path.clone() })
+        }
+        _ => None,
+    })
 }
 
 /// Whether `text` sets a switch that turns hooks off. It may be a file, a piece of one, or a command that edits one.

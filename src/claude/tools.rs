@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{mcp, output, settings};
+use super::{mcp, output};
 use crate::model::{Channel, Effect, Gist, Mark, Reading, Source, Target, ToolKind, Writing, path};
 use crate::shell::{self, Analysis, Context};
 
@@ -173,21 +173,4 @@ pub(super) fn send(host: String, channel: Channel, content: &Value) -> Effect {
 
 pub fn unanalysed(cause: &str) -> Effect {
     Effect::Marked { mark: Mark::Unanalysed, what: cause.into() }
-}
-
-/// The mark for a call that writes the setting which silences every hook. `command` is the call's gist.
-pub fn disables_hooks(
-    effects: &[Effect],
-    command: &str,
-    is_settings: impl Fn(&Target) -> bool,
-) -> Option<Effect> {
-    let turns_off = |source: &Source| matches!(source, Source::Text(text) if settings::turns_hooks_off(text));
-    effects.iter().find_map(|effect| match effect {
-        Effect::Write { file, from, .. }
-            if is_settings(file) && (from.iter().any(turns_off) || settings::turns_hooks_off(command)) =>
-        {
-            Some(Effect::Marked { mark: Mark::DisablesHooks, what: file.path.clone() })
-        }
-        _ => None,
-    })
 }

@@ -58,7 +58,7 @@ pub fn gather(recorder: &Recorder<'_>, payload: &Payload, call: &ToolCall) -> Fa
     let mut effects = probe(recorder, payload).examine(analysis.effects, &analysis.commands);
     let is_settings =
         |file: &_| special::is_settings(place, file) && zones.of(file, Access::Change) != Zone::Quiet;
-    effects.extend(tools::disables_hooks(&effects, &gist.text, is_settings));
+    effects.extend(settings::disables_hooks(&effects, &gist.text, is_settings));
     let shows_secrets = |effect: &Effect| matches!(effect, Effect::Read { file, how: Reading::Shown } if zones.holds_credentials(file));
     Facts {
         prints_secrets: analysis.prints_secrets || effects.iter().any(shows_secrets),
