@@ -1,8 +1,13 @@
-//! Running another program with a time limit.
+//! This process's variables, and running another with a time limit.
 
 use std::io::{self, Read, Seek, Write};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
+
+/// A variable that is set and not blank.
+pub fn variable(name: &str) -> Option<String> {
+    Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
+}
 
 /// Runs a program to its end, or until patience runs out. Files stand in for pipes, on which either side could block.
 pub fn run(command: &mut Command, input: &str, patience: Duration) -> io::Result<(ExitStatus, String)> {

@@ -36,8 +36,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             for id in Recent::candidates(logs.sources(), since)? {
                 let mut recent = Recent::default();
                 if let Err(error) = recent.read(logs.sources(), &id, since) {
-                    warn(&format!("cannot read session {id}: {error}"));
-                    status = Status::Incomplete;
+                    status = sessions::unreadable(&id, &error);
                 }
                 recent.feed(&mut evaluation);
             }
@@ -52,10 +51,5 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     for (alert, firing) in fired.iter().zip(&firings).filter(|_| !args.dry_run) {
         alerts::act(&logs.folder, alert, firing).iter().for_each(|error| warn(&format!("{error:#}")));
     }
-    // Before any error in printing: a closed pipe must not hide an alert.
-    if !firings.is_empty() {
-        return Ok(Status::CheckFailed);
-    }
-    printed.and_then(|()| out.flush())?;
-    Ok(status)
+    status.max(Status::of_check(firings.is_empty())).after(printed.and_then(|()| out.flush()))
 }

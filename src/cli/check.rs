@@ -1,16 +1,12 @@
 //! `pd check`
 
-use std::path::Path;
-
 use anyhow::Context;
 
-use super::{Format, Global, Status, is_closed_pipe, stdout, warn};
+use super::{Format, Global, Status, stdout, warn};
 use crate::claude::payload::Payload;
 use crate::claude::{tools, typed};
-use crate::disk;
-use crate::log::Folder;
 use crate::model::{Capture, Effect, Event, Tag, Verdict};
-use crate::record::{Machine, Recorder};
+use crate::record::Recorder;
 use crate::view::{self, check::Checked};
 
 #[derive(clap::Args)]
@@ -23,7 +19,8 @@ pub struct Args {
     /// What the call sends or writes: secret, pii or internal
     #[arg(long, value_name = "TAG,…", value_delimiter = ',', value_parser = tag)]
     tags: Vec<Tag>,
-    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    /// How to print the result
+    #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
 }
 
@@ -33,10 +30,10 @@ fn tag(name: &str) -> Result<Tag, &'static str> {
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let call = typed::call(args.tool.as_deref(), &args.target).map_err(anyhow::Error::msg)?;
-    let mut rules = super::rules::load(global)?;
+    let mut rules = global.load_rules()?;
     // Nothing is stored, and `metadata` would leave nothing to explain.
     rules.capture = Capture::Evidence;
-    let mut recorder = Recorder::scratch(machine_here(global), &rules);
+    let mut recorder = Recorder::scratch(global.machine(), &rules);
     recorder.declared.clone_from(&args.tags);
     let payload = Payload { event: Event::PreToolUse.name().into(), call, ..Payload::default() };
     let now = view::json::timestamp(chrono::Utc::now());
@@ -57,21 +54,5 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         Format::Text => checked.text(&mut stdout()),
         Format::Json => checked.json(&mut stdout()),
     };
-    match shown.map_err(anyhow::Error::from) {
-        // A reader that leaves early must not turn a denial into success.
-        Err(error) if !is_closed_pipe(&error) => Err(error),
-        _ if checked.judgement.verdict == Verdict::Pass => Ok(Status::Success),
-        _ => Ok(Status::CheckFailed),
-    }
-}
-
-/// The machine as a session that starts in the current folder would find it.
-pub(super) fn machine_here(global: &Global) -> Machine {
-    let folder = Folder::resolve(global.audit_dir.as_deref());
-    Machine::new(
-        &disk::home(),
-        &disk::absolute(Path::new(".")),
-        folder.path(),
-        global.projects_dir.as_deref(),
-    )
+    Status::of_check(checked.judgement.verdict == Verdict::Pass).after(shown)
 }

@@ -23,13 +23,14 @@ pub struct Args {
     /// Text files; - is standard input
     #[arg(value_name = "FILE", default_value = "-")]
     files: Vec<PathBuf>,
-    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    /// How to print the result
+    #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let rules = super::rules::load(global)?;
-    let machine = super::check::machine_here(global);
+    let rules = global.load_rules()?;
+    let machine = global.machine();
     let (zones, own_emails) = (Zones { place: machine.place(), rules: &rules }, machine.own_emails());
     // With a known key, a short value such as a phone number could be found from its mask by trial.
     let mut key = [0; 32];

@@ -2,9 +2,12 @@
 
 use std::io::Write;
 
-use clap::CommandFactory;
+use clap::builder::PossibleValuesParser;
+use clap::{Command, CommandFactory};
 
 use super::{Cli, Status, stdout};
+use crate::export::Question;
+use crate::model::{Rule, Severity, Tag};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +19,27 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<Status> {
     // The generator panics if it cannot write, as into a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "pd", &mut script);
+    clap_complete::generate(args.shell, &mut with_values(Cli::command()), "pd", &mut script);
     stdout().write_all(&script)?;
     Ok(Status::Success)
+}
+
+/// Lists the values of the arguments that pd parses itself, of which clap knows nothing.
+fn with_values(command: Command) -> Command {
+    let offer = |command: Command, id: &str, values: Vec<&'static str>| {
+        command.mut_arg(id, |arg| arg.value_parser(PossibleValuesParser::new(values)))
+    };
+    command
+        .mut_subcommand("query", |query| {
+            offer(query, "question", Question::ALL.iter().map(|it| it.name()).collect())
+        })
+        .mut_subcommand("report", |report| {
+            offer(report, "fail_on", Severity::ALL.iter().map(|it| it.name()).collect())
+        })
+        .mut_subcommand("check", |check| offer(check, "tags", Tag::ALL.iter().map(|it| it.name()).collect()))
+        .mut_subcommand("rules", |rules| {
+            rules.mut_subcommand("explain", |explain| {
+                offer(explain, "rule", Rule::ALL.iter().map(|it| it.name()).collect())
+            })
+        })
 }

@@ -54,5 +54,5 @@ pub fn run() -> anyhow::Result<Status> {
     Text::for_terminal(style::width(), false)
         .report(&mut out, &Report::build(sources, &id, |_, _| false)?)?;
     writeln!(out, "\nTo record your own sessions: pd install-hook")?;
-    Ok(if verification.is_intact() { Status::Success } else { Status::CheckFailed })
+    Ok(Status::of_check(verification.is_intact()))
 }

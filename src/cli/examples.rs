@@ -81,6 +81,7 @@ const EXAMPLES: &[(&str, &[Example])] = &[
     ("pd mcp", &[("Offer it to Claude Code", "claude mcp add pd -- pd mcp")]),
     ("pd completions", &[
         ("bash", "pd completions bash > ~/.local/share/bash-completion/completions/pd"),
+        ("zsh, with ~/.zfunc in $fpath", "pd completions zsh > ~/.zfunc/_pd"),
         ("fish", "pd completions fish > ~/.config/fish/completions/pd.fish"),
     ]),
     ("pd man", &[("Save the page, to read with `man ./pd.1`", "pd man > pd.1")]),

@@ -4,12 +4,12 @@ use std::io::{self, BufWriter, Write};
 
 use serde_json::Value;
 
-use super::sessions::{Logs, Selection};
+use super::sessions::{self, Logs, Selection};
 use super::{Global, Status, warn};
 use crate::export::{self, Item, Minimal};
 use crate::replay::Ledger;
+use crate::view::csv::Csv;
 use crate::view::style::count;
-use crate::view::table::Csv;
 
 const COLUMNS: &str = "id timestamp agent.id agent.session_id agent.conversation_id action.type action.name \
     action.tool.tool_use_id action.skill.name action.skill.operation action.skill.request_id action.external.type \
@@ -94,10 +94,7 @@ fn each_entry(
         match read {
             Ok(overview) if overview.damage.is_empty() => {}
             Ok(overview) => warn(&format!("{id}: {}", overview.damage)),
-            Err(error) => {
-                warn(&format!("cannot read session {id}: {error}"));
-                status = Status::Incomplete;
-            }
+            Err(error) => status = sessions::unreadable(id, &error),
         }
     }
     for (number, what) in [

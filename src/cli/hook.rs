@@ -6,7 +6,6 @@ use super::{Global, Status};
 use crate::claude::payload::Payload;
 use crate::claude::reply::Reply;
 use crate::disk;
-use crate::log::Folder;
 use crate::model::Event;
 use crate::record::hook::Hook;
 
@@ -44,9 +43,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         super::warn("could not record this event: internal error");
         std::process::exit(1);
     }));
-    let project = std::env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty());
+    let project = project();
     let hook = Hook {
-        folder: &Folder::resolve(global.audit_dir.as_deref()),
+        folder: &global.folder(),
         home: &disk::home(),
         rules_file: global.rules.as_deref(),
         projects_dir: global.projects_dir.as_deref(),
@@ -60,6 +59,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         // Only the kind of error: its text may name the session.
         Err(error) => anyhow::bail!("could not record this event ({}); run `pd doctor`", error.kind()),
     }
+}
+
+/// The session's project, as Claude Code tells it to a hook.
+pub fn project() -> Option<String> {
+    std::env::var("CLAUDE_PROJECT_DIR").ok().filter(|folder| !folder.is_empty())
 }
 
 fn answer(reply: &Reply) {

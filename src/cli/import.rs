@@ -1,13 +1,13 @@
 //! `pd import`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::ensure;
 
 use super::sessions::Logs;
 use super::{Global, Status, warn};
-use crate::claude::{settings, transcript};
+use crate::claude::transcript;
 use crate::import::{Importer, Tally};
 use crate::log::ChainKey;
 use crate::view::progress::Progress;
@@ -23,10 +23,7 @@ pub struct Args {
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let logs = Logs::open(global)?;
-    let usual = global
-        .projects_dir
-        .clone()
-        .unwrap_or_else(|| Path::new(&settings::config_dir(&disk::home())).join("projects"));
+    let usual = global.transcripts();
     let given = if args.paths.is_empty() { std::slice::from_ref(&usual) } else { &args.paths };
     let paths: Vec<PathBuf> = given.iter().map(|path| disk::absolute(path).into()).collect();
     for path in &paths {

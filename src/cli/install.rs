@@ -64,7 +64,7 @@ fn file_of(scope: Scope) -> String {
 
 pub fn install(args: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
     let mut file = args.target.open()?;
-    let folder = log::Folder::resolve(global.audit_dir.as_deref());
+    let folder = global.folder();
     let rules_file = global.rules.as_deref().map(disk::absolute);
     if let Some(rules_file) = &rules_file {
         rules::File::open(Path::new(rules_file))?.over(&rules::Rules::default())?;

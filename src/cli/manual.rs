@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use clap::{Command, CommandFactory};
 use clap_mangen::Man;
-use clap_mangen::roff::{Roff, roman};
+use clap_mangen::roff::{Roff, bold, roman};
 
 use super::{Cli, Status, examples, stdout};
 
@@ -20,10 +20,12 @@ it also stops, or asks about, such calls before they run.
 
 pub fn run() -> anyhow::Result<Status> {
     let mut out = stdout();
-    let page = Man::new(Cli::command()).title("PD").manual("User Commands");
-    page.render_title(&mut out)?;
+    let page = Man::new(Cli::command());
+    // No hyphenation, which would break flags and paths.
+    writeln!(out, ".TH PD 1 \"\" \"pd {}\"\n.nh\n.ad l", env!("CARGO_PKG_VERSION"))?;
     page.render_name_section(&mut out)?;
-    page.render_synopsis_section(&mut out)?;
+    writeln!(out, ".SH SYNOPSIS")?;
+    write_usage(&mut out, &mut Cli::command())?;
     write!(out, "{DESCRIPTION}")?;
     write_examples(&mut out, "pd")?;
     writeln!(out, ".SH OPTIONS")?;
@@ -31,8 +33,9 @@ pub fn run() -> anyhow::Result<Status> {
     writeln!(out, ".SH COMMANDS")?;
     for (name, command) in tree(Cli::command(), "pd".into()).into_iter().skip(1) {
         Roff::new().control("SS", [name.as_str()]).to_writer(&mut out)?;
-        let part = Man::new(command.bin_name(&name).disable_help_flag(true));
-        write_untitled(&mut out, |section| part.render_synopsis_section(section))?;
+        let command = command.bin_name(&name).disable_help_flag(true);
+        write_usage(&mut out, &mut command.clone())?;
+        let part = Man::new(command);
         writeln!(out, ".PP")?;
         write_untitled(&mut out, |section| part.render_description_section(section))?;
         write_untitled(&mut out, |section| part.render_options_section(section))?;
@@ -56,6 +59,11 @@ fn write_untitled(out: &mut impl Write, render: impl Fn(&mut Vec<u8>) -> io::Res
     render(&mut section)?;
     let text = String::from_utf8_lossy(&section);
     text.lines().filter(|line| !line.starts_with(".SH")).try_for_each(|line| writeln!(out, "{line}"))
+}
+
+fn write_usage(out: &mut impl Write, command: &mut Command) -> io::Result<()> {
+    let usage = command.render_usage().to_string();
+    Roff::new().text([bold(usage.trim_start_matches("Usage: "))]).to_writer(out)
 }
 
 fn write_examples(out: &mut impl Write, name: &str) -> io::Result<()> {

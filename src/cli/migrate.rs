@@ -22,7 +22,7 @@ pub fn schema() -> anyhow::Result<Status> {
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let rules = super::rules::load(global)?;
+    let rules = global.load_rules()?;
     let all = rules.sinks.iter().filter(|keys| keys.kind == StoreKind::Postgres).map(|keys| &keys.name);
     let names: Vec<_> = args.sink.as_ref().map_or_else(|| all.collect(), |name| vec![name]);
     ensure!(!names.is_empty(), "no postgres sink is configured: add one to `sinks` in the rules");

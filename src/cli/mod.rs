@@ -6,9 +6,11 @@ mod classify;
 mod compact;
 mod completions;
 mod demo;
+mod desktop;
 mod doctor;
 mod examples;
 mod export;
+mod global;
 mod hook;
 mod import;
 mod install;
@@ -29,11 +31,11 @@ mod verify;
 mod watch;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::global::Global;
 use crate::view::safe;
 
 /// A flight recorder and watchdog for Claude Code.
@@ -44,20 +46,6 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     global: Global,
-}
-
-#[derive(Args, Default)]
-#[command(next_help_heading = "Everywhere")]
-struct Global {
-    /// The folder of the logs [default: $PD_AUDIT_DIR, else ~/.claude/pd/audit]
-    #[arg(long, global = true, value_name = "DIR")]
-    audit_dir: Option<PathBuf>,
-    /// The only rules file to use [default: ~/.claude/pd-rules.yaml and the project's]
-    #[arg(long, global = true, value_name = "FILE")]
-    rules: Option<PathBuf>,
-    /// Claude Code's transcripts [default: ~/.claude/projects]
-    #[arg(long, global = true, value_name = "DIR")]
-    projects_dir: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -135,6 +123,20 @@ enum Status {
     /// Some of the work could not be done, and the command has said why.
     Incomplete = 1,
     CheckFailed = 2,
+}
+
+impl Status {
+    fn of_check(passed: bool) -> Self {
+        if passed { Self::Success } else { Self::CheckFailed }
+    }
+
+    /// A reader that leaves early, as `head` does, must not turn a failure into success.
+    fn after(self, printed: io::Result<()>) -> anyhow::Result<Self> {
+        match printed {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+            _ => Ok(self),
+        }
+    }
 }
 
 pub fn main() -> ExitCode {

@@ -7,8 +7,9 @@ use chrono::Utc;
 
 use super::sessions::{self, Logs};
 use super::{Global, Status};
-use crate::export::{self, PathFilter, Query, Question, Since, Touching};
-use crate::view::{style, table};
+use crate::export::{self, FEW_CALLS, PathFilter, Query, Question, Since, Touching};
+use crate::view::csv::Csv;
+use crate::view::{json, style, table};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -77,24 +78,27 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     };
     let mut out = BufWriter::new(super::stdout());
     match args.format {
-        Format::Text if table.rows.is_empty() => match query.since {
-            Some(since) => writeln!(
-                out,
-                "Nothing since {}. --since looks further back.",
-                style::local(Some(since), "%Y-%m-%d %H:%M")
-            )?,
-            None => {
-                writeln!(out, "Nothing in any session. `pd import` adds those from before pd was installed.")?
-            }
-        },
+        Format::Text if table.rows.is_empty() => writeln!(out, "{}", nothing(&query))?,
         Format::Text => table::text(&mut out, &table, style::width())?,
-        Format::Json => table::json(&mut out, &table)?,
+        Format::Json => json::pretty(&mut out, &table.objects())?,
         Format::Csv => {
-            let mut csv = table::Csv::new(&mut out, &table.columns)?;
+            let mut csv = Csv::new(&mut out, &table.columns)?;
             table.rows.iter().try_for_each(|row| csv.row(row))?;
             csv.finish()?;
         }
     }
     out.flush()?;
     Ok(status)
+}
+
+/// What to say in place of an empty table.
+fn nothing(query: &Query) -> String {
+    let what = match query.question {
+        Question::Outcomes => format!("No agent made over {FEW_CALLS} calls of one tool"),
+        _ => "No such calls".into(),
+    };
+    match query.since {
+        Some(_) => format!("{what} since {}. --since looks further back.", style::minute(query.since)),
+        None => format!("{what} in any recorded session."),
+    }
 }

@@ -13,7 +13,7 @@ use crate::view::{html, json, markdown, sarif, style};
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// [default: text on a terminal, else md]
+    /// How to print the report [default: text on a terminal, else md]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
     /// Show every finding, and evidence in full
@@ -68,11 +68,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     let mut worst = reports.iter().flat_map(Report::findings).map(|(_, group)| group.finding.severity);
     let failed = args.fail_on.is_some_and(|limit| worst.any(|severity| severity >= limit));
-    match print(args, &reports) {
-        // `pd report --fail-on high | head` must still fail.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(if failed { Status::CheckFailed } else { status }),
-    }
+    status.max(Status::of_check(!failed)).after(print(args, &reports))
 }
 
 fn print(args: &Args, reports: &[Report]) -> io::Result<()> {

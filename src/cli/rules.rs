@@ -1,14 +1,14 @@
-//! `pd rules`: show, check, explain and trust; and the rules for every command that reads logs.
+//! `pd rules`
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 
-use super::{Global, Status, stdout, warn};
+use super::global::{load_strictly, mention_withheld};
+use super::{Format, Global, Status, stdout, warn};
 use crate::rules::{self, File, Loaded, Rules, Search, catalog, trust};
 use crate::view::{self, safe};
-use crate::{disk, log};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,12 +20,13 @@ pub struct Args {
 enum Action {
     /// Print the rules in force here, and the file that set each
     Show {
-        #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+        /// How to print them
+        #[arg(long, default_value = "text", ignore_case = true)]
         format: Format,
     },
     /// Validate a rules file; exit 2 if it is bad
     Check {
-        /// [default: the files that apply here]
+        /// The file to validate [default: the files that apply here]
         file: Option<PathBuf>,
     },
     /// Say what a rule means and how to except it
@@ -37,59 +38,24 @@ enum Action {
     Trust,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     match &args.action {
-        Action::Show { format } => here(global, |search| show(search, *format))?,
+        Action::Show { format } => global.search_rules(|search| show(search, *format))?,
         Action::Check { file } => {
-            return here(global, |search| check(Search { only: file.as_deref().or(search.only), ..search }));
+            return global
+                .search_rules(|search| check(Search { only: file.as_deref().or(search.only), ..search }));
         }
         Action::Explain { rule } => explain(rule.as_deref())?,
-        Action::Trust => here(global, trust_project)?,
+        Action::Trust => global.search_rules(trust_project)?,
     }
     Ok(Status::Success)
-}
-
-/// The rules for the current folder. A bad file is an error, since a report without it would mislead.
-pub(super) fn load(global: &Global) -> anyhow::Result<Rules> {
-    here(global, |search| Ok(load_strictly(search)?.rules))
-}
-
-fn here<T>(global: &Global, work: impl FnOnce(Search) -> anyhow::Result<T>) -> anyhow::Result<T> {
-    let folder = log::Folder::resolve(global.audit_dir.as_deref());
-    let (home, project) = (disk::home(), disk::absolute(Path::new(".")));
-    work(Search { only: global.rules.as_deref(), home: &home, project: &project, audit: folder.path() })
-}
-
-fn load_strictly(search: Search) -> anyhow::Result<Loaded> {
-    let loaded = rules::load(search);
-    if !loaded.problems.is_empty() {
-        bail!(loaded.problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
-    }
-    // The hook's way of loading puts off compiling regular expressions, where a few mistakes show.
-    for file in loaded.rules.files() {
-        File::open(file)?.over(&Rules::default())?;
-    }
-    mention_withheld(&loaded);
-    Ok(loaded)
-}
-
-fn mention_withheld(loaded: &Loaded) {
-    if let Some(withheld) = &loaded.withheld {
-        warn(&withheld.to_string());
-    }
 }
 
 fn show(search: Search, format: Format) -> anyhow::Result<()> {
     let Loaded { rules, withheld, .. } = load_strictly(search)?;
     match format {
         Format::Text => view::rules::settings(&mut stdout(), rules.settings())?,
-        Format::Json => writeln!(stdout(), "{:#}", view::rules::json(&rules, withheld.as_ref()))?,
+        Format::Json => view::json::pretty(&mut stdout(), &view::rules::json(&rules, withheld.as_ref()))?,
     }
     Ok(())
 }

@@ -9,7 +9,6 @@ use anyhow::Context;
 
 use super::{Global, Status};
 use crate::disk;
-use crate::log::Folder;
 use crate::record::hook::Hook;
 use crate::serve::{self, Guard, Server};
 
@@ -47,7 +46,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         }
     };
     let hook = Hook {
-        folder: &Folder::resolve(global.audit_dir.as_deref()),
+        folder: &global.folder(),
         home: &disk::home(),
         rules_file: global.rules.as_deref(),
         projects_dir: global.projects_dir.as_deref(),

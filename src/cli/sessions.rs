@@ -10,6 +10,7 @@ use crate::log::Folder;
 use crate::model::SessionId;
 use crate::replay::{self, Sources, Unreadable};
 use crate::rules::Rules;
+use crate::view::style::count;
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -26,13 +27,12 @@ impl Selection {
     pub fn among(&self, folder: &Folder, others: Vec<SessionId>) -> anyhow::Result<Vec<SessionId>> {
         let wanted = self.session.as_deref().filter(|wanted| !wanted.is_empty());
         let mut ids: BTreeSet<SessionId> = others.into_iter().collect();
-        ids.retain(|id| id.as_str().starts_with(wanted.unwrap_or_default()));
+        let matches = |id: &SessionId| id.as_str().starts_with(wanted.unwrap_or_default());
+        ids.retain(matches);
         if !self.all && (ids.is_empty() || wanted.is_none() && !folder.sessions()?.is_empty()) {
             return Ok(vec![folder.find_verifiable(wanted)?]);
         }
-        ids.extend(
-            folder.verifiable()?.into_iter().filter(|id| id.as_str().starts_with(wanted.unwrap_or_default())),
-        );
+        ids.extend(folder.verifiable()?.into_iter().filter(matches));
         match wanted {
             Some(wanted) if ids.iter().any(|id| id.as_str() == wanted) => {
                 ids.retain(|id| id.as_str() == wanted)
@@ -52,11 +52,7 @@ pub struct Logs<'a> {
 
 impl<'a> Logs<'a> {
     pub fn open(global: &'a Global) -> anyhow::Result<Self> {
-        Ok(Self {
-            folder: Folder::resolve(global.audit_dir.as_deref()),
-            rules: super::rules::load(global)?,
-            global,
-        })
+        Ok(Self { folder: global.folder(), rules: global.load_rules()?, global })
     }
 
     pub fn sources(&self) -> Sources<'_> {
@@ -92,10 +88,14 @@ pub fn each<T: Send>(
     (done, mention(&unreadable))
 }
 
-/// Warns of the sessions that could not be read.
-pub fn mention(unreadable: &Unreadable) -> Status {
-    unreadable.iter().for_each(|(id, error)| warn(&format!("cannot read session {id}: {error}")));
-    if unreadable.is_empty() { Status::Success } else { Status::Incomplete }
+/// Warns of a session that could not be read.
+pub fn unreadable(id: &SessionId, error: &io::Error) -> Status {
+    warn(&format!("cannot read session {id}: {error}"));
+    Status::Incomplete
+}
+
+pub fn mention(sessions: &Unreadable) -> Status {
+    sessions.iter().fold(Status::Success, |_, (id, error)| unreadable(id, error))
 }
 
 /// Likewise for the rows of a store.
@@ -103,9 +103,6 @@ pub fn mention_rows(unreadable: u64) -> Status {
     if unreadable == 0 {
         return Status::Success;
     }
-    warn(&format!(
-        "left out {} of the table that held no entry",
-        crate::view::style::count(unreadable, "row")
-    ));
+    warn(&format!("left out {} of the table that held no entry", count(unreadable, "row")));
     Status::Incomplete
 }

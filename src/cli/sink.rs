@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::{Context, bail};
 
-use super::sessions::{Logs, Selection};
+use super::sessions::{self, Logs, Selection};
 use super::{Global, NO_SESSIONS, Status, migrate, stdout, warn};
 use crate::export::{self, Cursors, Destination, Manner, Parked, Pushed, Round, Sink};
 use crate::log::{self, ChainKey, Folder, Options};
@@ -49,7 +49,7 @@ struct Push {
     /// Go on sending until interrupted; without --session, for every session
     #[arg(long)]
     follow: bool,
-    /// Send the entries that a store refused once more
+    /// Send again the entries that a store refused
     #[arg(long, conflicts_with = "follow")]
     retry_parked: bool,
     /// Give up on the entries that a store refused, so that retention may remove their logs
@@ -182,7 +182,7 @@ fn status(logs: &Logs, choice: &Choice) -> anyhow::Result<Status> {
             }
             match progress {
                 Ok(progress) => _ = view::sink::status(&mut stdout(), sink, id, &progress),
-                Err(error) => warn(&format!("cannot read session {id}: {error}")),
+                Err(error) => _ = sessions::unreadable(id, &error),
             }
         }
         if let Some(trouble) = cursors.trouble() {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::sessions::{Logs, Selection};
 use super::{Format, Global, Status, stdout, warn};
 use crate::export::{Stored, Testimony};
-use crate::log::{self, ChainKey, Folder, Options};
+use crate::log::{self, ChainKey, Options};
 use crate::rules::StoreKind;
 use crate::view::style::count;
 use crate::{parallel, view};
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long)]
     allow_missing_head: bool,
     /// How to print the result
-    #[arg(long, value_enum, ignore_case = true, default_value = "text")]
+    #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
 }
 
@@ -67,7 +67,7 @@ fn with_sinks<'a>(against: &Path, global: &'a Global) -> anyhow::Result<Option<L
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let folder = Folder::resolve(global.audit_dir.as_deref());
+    let folder = global.folder();
     let key = ChainKey::from_env()?;
     let options = Options { allow_missing_head: args.allow_missing_head };
     let logs = args.against.as_deref().map(|against| with_sinks(against, global)).transpose()?.flatten();
@@ -105,10 +105,6 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         }),
         Format::Json => view::verify::json(&mut out, &results),
     };
-    // Before any error in printing: a closed pipe must not turn a broken log into a success.
-    if !results.iter().all(|(result, _)| result.is_intact()) {
-        return Ok(Status::CheckFailed);
-    }
-    printed.and_then(|()| out.flush())?;
-    Ok(Status::Success)
+    Status::of_check(results.iter().all(|(result, _)| result.is_intact()))
+        .after(printed.and_then(|()| out.flush()))
 }

@@ -2,19 +2,18 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::process::{Command, Stdio};
 use std::sync::atomic::Ordering;
 use std::sync::mpsc;
-use std::thread;
 
-use super::sessions::Logs;
-use super::{Format, Global, Status, warn};
+use super::sessions::{Logs, unreadable};
+use super::{Format, Global, Status, desktop, warn};
 use crate::export;
 use crate::log::{Changes, Folder};
 use crate::model::{SessionId, Severity};
 use crate::replay::{Group, Live, News};
-use crate::view::feed::{self, Feed, Tally};
-use crate::view::{safe, style};
+use crate::view::feed::{self, Feed};
+use crate::view::tally::Tally;
+use crate::view::{json, safe, style};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,7 +62,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let mut screen = Screen::new(args);
     if !args.replay {
         for id in &present {
-            live.skip_past(id).unwrap_or_else(|error| unreadable(id, &error));
+            live.skip_past(id).unwrap_or_else(|error| _ = unreadable(id, &error));
         }
     }
     warn(&format!("{}; Ctrl-C ends", scope.describe(&present, &logs.folder)));
@@ -74,7 +73,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     export::alerts::monitor(&logs.folder, &logs.rules, warn)?;
     // Only now, since what is long past should ring no bell.
-    screen.desktop = args.notify.then(desktop);
+    screen.desktop = args.notify.then(desktop::notifier);
     while !stopped.load(Ordering::Relaxed) && woken.recv().is_ok() {
         for id in changes.take()?.iter().filter(|id| scope.admits(id)) {
             screen.catch_up(&mut live, id)?;
@@ -84,10 +83,6 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         screen.tally.show(&mut screen.out)?;
     }
     Ok(Status::Success)
-}
-
-fn unreadable(id: &SessionId, error: &io::Error) {
-    warn(&format!("cannot read session {id}: {error}"));
 }
 
 /// Which sessions to show.
@@ -160,7 +155,7 @@ impl<'a> Screen<'a> {
     fn catch_up(&mut self, live: &mut Live, id: &SessionId) -> io::Result<()> {
         let mut written = true;
         match live.catch_up(id, &mut |news| self.take(news).inspect_err(|_| written = false)) {
-            Err(error) if written => unreadable(id, &error),
+            Err(error) if written => _ = unreadable(id, &error),
             other => other?,
         }
         Ok(())
@@ -172,7 +167,7 @@ impl<'a> Screen<'a> {
         if feed::is_worth_showing(news, self.args.crimes_only) {
             match self.args.format {
                 Format::Text => self.feed.show(&mut self.out, news, style::width())?,
-                Format::Json => feed::json_line(&mut self.out, news)?,
+                Format::Json => json::news(&mut self.out, news)?,
             }
         }
         if let Some(desktop) = &self.desktop
@@ -187,41 +182,4 @@ impl<'a> Screen<'a> {
         }
         Ok(())
     }
-}
-
-/// Raises notifications one at a time on a thread of its own, so that a slow desktop never holds up the feed.
-fn desktop() -> mpsc::SyncSender<String> {
-    let (sender, texts) = mpsc::sync_channel::<String>(8);
-    thread::spawn(move || {
-        let mut warned = false;
-        for text in texts {
-            let mut command = notification(&text);
-            let status = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
-            let cause = match status {
-                Ok(status) if status.success() => continue,
-                Ok(status) => status.to_string(),
-                Err(error) => error.to_string(),
-            };
-            if !std::mem::replace(&mut warned, true) {
-                warn(&format!("no desktop notification: {}: {cause}", command.get_program().display()));
-            }
-        }
-    });
-    sender
-}
-
-fn notification(text: &str) -> Command {
-    const TITLE: &str = "pd: critical finding";
-    let mut command;
-    if cfg!(target_os = "macos") {
-        let show = "display notification (item 2 of argv) with title (item 1 of argv)";
-        command = Command::new("osascript");
-        command.args(["-e", "on run argv", "-e", show, "-e", "end run", TITLE, text]);
-    } else {
-        // notify-send expands backslash escapes, and the desktop then reads markup.
-        let text = text.replace('\\', "\\\\").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-        command = Command::new("notify-send");
-        command.args(["--urgency=critical", "--", TITLE, &text]);
-    }
-    command
 }

@@ -7,7 +7,8 @@ use anyhow::{Context, bail};
 use super::item::Item;
 use super::query::{Answer, Query, Table};
 use super::sinks::postgres::Postgres;
-use super::sinks::{Batch, Remedy, Settings, Store, variable};
+use super::sinks::{Batch, Remedy, Settings, Store};
+use crate::process::variable;
 use crate::rules::{NamedSink, StoreKind, Template};
 
 /// The answer, and how many rows could not be read as an entry.

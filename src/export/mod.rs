@@ -25,9 +25,9 @@ pub use identifier::Id;
 pub use item::{Item, Minimal};
 pub use local::{PathFilter, Touching, ask_logs};
 pub use push::{Cursors, Manner, Parked, Progress, Pushed, Round, Trouble, follow};
-pub use query::{Query, Question, Table};
+pub use query::{FEW_CALLS, Query, Question, Table};
 pub use since::Since;
-pub use sinks::{Destination, Sink, postgres, variable};
+pub use sinks::{Destination, Sink, postgres};
 pub use stored::Stored;
 
 use crate::log::Folder;
@@ -36,7 +36,7 @@ use crate::rules::Rules;
 
 /// The name of this machine's agent, for records whose hook was not given one.
 pub fn agent_id() -> Option<String> {
-    sinks::variable("AGENT_ID")
+    crate::process::variable("AGENT_ID")
 }
 
 /// This machine's name, if it is an identifier.

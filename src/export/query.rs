@@ -11,7 +11,7 @@ use super::identifier::Id;
 use crate::model::{Status, named_enum, timestamp};
 
 /// An action with this many calls or fewer has no meaningful rate.
-const FEW_CALLS: u64 = 10;
+pub const FEW_CALLS: u64 = 10;
 
 named_enum! {
     Question {

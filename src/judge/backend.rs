@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::question::{INSTRUCTIONS, Question, answer_schema, cut};
 use crate::http;
-use crate::process;
+use crate::process::{self, variable};
 use crate::replay::Opinion;
 
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -59,10 +59,6 @@ impl Backend {
 
 fn alias(model: &str) -> Option<(&'static str, &'static str)> {
     MODELS.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(model))
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
 fn ask_api(url: &str, credential: (&str, &str), model: &str, text: &str) -> anyhow::Result<String> {

@@ -9,6 +9,7 @@ use super::arguments;
 use crate::export::{self, Backend, Item, Query, Question, Since, Touching};
 use crate::log::{ChainKey, Folder, Writer};
 use crate::model::{Record, Reported, SessionId, timestamp};
+use crate::process::variable;
 use crate::replay::{Call, Sources};
 use crate::rules::Rules;
 
@@ -24,7 +25,7 @@ pub struct Tools {
 
 impl Tools {
     pub fn new(folder: Folder, rules: Rules) -> anyhow::Result<Self> {
-        let session = export::variable("CLAUDE_CODE_SESSION_ID");
+        let session = variable("CLAUDE_CODE_SESSION_ID");
         let session =
             session.unwrap_or_else(|| format!("mcp-{}-{}", Utc::now().timestamp(), std::process::id()));
         Ok(Self { folder, rules, session: SessionId::new(&session), backend: Backend::from_env()? })

@@ -131,16 +131,15 @@ impl Overview {
             caveats.push(format!("{}; run `pd verify`", self.damage));
         }
         let counted = [
-            (self.faults, "payloads that could not be read whole"),
-            (self.agent_pd_records, "records from agent-pd, judged against today's disk and settings"),
-            (
-                self.imported_records,
-                "records imported from transcripts, judged without the files of the time",
-            ),
-            (self.metadata_records, "records with metadata only, whose findings are as decided at the time"),
+            (self.faults, "some events could not be read whole"),
+            (self.agent_pd_records, "recorded by agent-pd, so judged against today's disk and settings"),
+            (self.imported_records, "imported, so judged without the files of the time"),
+            (self.metadata_records, "metadata only, so the findings are as decided at the time"),
         ];
         caveats.extend(
-            counted.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{what}: {count}")),
+            counted.iter().filter(|(count, _)| *count > 0).map(|(count, what)| {
+                format!("{what} ({count} record{})", if *count == 1 { "" } else { "s" })
+            }),
         );
         caveats
     }

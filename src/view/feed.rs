@@ -1,14 +1,12 @@
-//! The live feed: a line per call as it begins, its findings under it, and a tally at the end.
+//! The live feed: a line per call as it begins, with its findings under it.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use indexmap::IndexMap;
 use owo_colors::{OwoColorize, Style, XtermColors};
-use serde::Serialize;
 
-use super::{json, safe, style, text};
-use crate::model::{Outcome, Refusal, SessionId, Severity};
+use super::{safe, style};
+use crate::model::{Outcome, SessionId, Severity};
 use crate::replay::{Group, News};
 
 /// Readable on dark and light, and none of them red or yellow, which mean findings.
@@ -60,7 +58,7 @@ impl Feed {
         let target = style::target(call.kind, &call.text, &news.overview.place);
         let gap = if status.is_empty() { 5 } else { 0 };
         let what = format!("{status}{:<gap$} {target}", call.tool);
-        let worst = news.findings.iter().map(|finding| finding.severity).max();
+        let worst = style::worst(news.findings);
         let emphasis = match worst {
             Some(Severity::High | Severity::Critical) => Style::new().bold(),
             _ if !news.began => Style::new().dimmed(),
@@ -124,8 +122,7 @@ impl Feed {
         let id = style::short_id(news.session.as_str());
         if !self.introduced.keys().any(|(session, _)| session == news.session) {
             self.names_sessions |= !self.introduced.is_empty();
-            let place = &news.overview.place;
-            let title = format!("── Session {id}  {}", place.short(&place.project));
+            let title = format!("── {}", style::title(news.session, &news.overview.place));
             self.heading(out, &title, news.overview.first_prompt.as_deref(), colour.bold(), width)?;
         }
         if !news.call.agent_id.is_empty() {
@@ -174,69 +171,5 @@ fn session_label(id: &SessionId) -> String {
     match style::short_id(id.as_str()) {
         short if short != id.as_str() => short[..4].into(),
         name => safe::pad(name, 10),
-    }
-}
-
-/// The feed's line for programs.
-pub fn json_line(out: &mut impl Write, news: &News) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Line<'a> {
-        r#type: &'static str,
-        session_id: &'a str,
-        agent_id: &'a str,
-        agent_type: &'a str,
-        seq: u64,
-        ts: Option<String>,
-        tool_name: &'a str,
-        tool_use_id: &'a str,
-        text: &'a str,
-        outcome: Outcome,
-        refusal: Option<Refusal>,
-        findings: Vec<json::Finding<'a>>,
-    }
-    let (call, session_id) = (news.call, news.session.as_str());
-    let groups: Vec<Group> = news.findings.iter().map(|finding| Group::new(finding, call)).collect();
-    let findings =
-        groups.iter().map(|group| json::Finding::new(session_id, &call.agent_id, &call.agent, group));
-    let line = Line {
-        r#type: if news.began { "call" } else { "update" },
-        session_id,
-        agent_id: &call.agent_id,
-        agent_type: &call.agent,
-        seq: call.seq,
-        ts: call.time.map(json::timestamp),
-        tool_name: &call.tool,
-        tool_use_id: &call.tool_use_id,
-        text: &call.text,
-        outcome: call.outcome,
-        refusal: call.refusal,
-        findings: findings.collect(),
-    };
-    writeln!(out, "{}", safe::json(serde_json::to_string(&line)?))
-}
-
-/// Calls and findings by type of agent, of which there are few however long the feed runs.
-#[derive(Default)]
-pub struct Tally(IndexMap<String, (u64, BTreeMap<Severity, usize>)>);
-
-impl Tally {
-    pub fn add(&mut self, news: &News) {
-        if news.began || !news.findings.is_empty() {
-            let (calls, findings) = self.0.entry(news.call.agent.clone()).or_default();
-            *calls += u64::from(news.began);
-            news.findings.iter().for_each(|finding| *findings.entry(finding.severity).or_default() += 1);
-        }
-    }
-
-    pub fn show(&self, out: &mut impl Write) -> io::Result<()> {
-        let calls: u64 = self.0.values().map(|(calls, _)| calls).sum();
-        let findings: usize = self.0.values().flat_map(|(_, findings)| findings.values()).sum();
-        let total = format!("Watched {}: {}", style::count(calls, "call"), style::count(findings, "finding"));
-        writeln!(out, "\n{}", total.bold())?;
-        self.0.iter().try_for_each(|(agent, (calls, findings))| {
-            let found = text::tally(|severity| findings.get(&severity).copied().unwrap_or(0));
-            let found = found.unwrap_or_else(|| "no findings".dimmed().to_string());
-            writeln!(out, "  {} {:>11}  {found}", safe::pad(agent, 18), style::count(*calls, "call"))
-        })
     }
 }

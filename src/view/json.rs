@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::safe;
 pub use crate::model::timestamp;
-use crate::model::{Confidence, Detector, Outcome, Rule, Severity, Verdict};
-use crate::replay::{Group, Opinion, Report};
+use crate::model::{Confidence, Detector, Outcome, Refusal, Rule, Severity, Verdict};
+use crate::replay::{Group, News, Opinion, Report};
 
 #[derive(Serialize)]
 pub struct Finding<'a> {
@@ -81,7 +82,44 @@ pub fn findings(out: &mut impl Write, reports: &[Report]) -> io::Result<()> {
     pretty(out, &all)
 }
 
+/// The live feed's line for programs.
+pub fn news(out: &mut impl Write, news: &News) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Line<'a> {
+        r#type: &'static str,
+        session_id: &'a str,
+        agent_id: &'a str,
+        agent_type: &'a str,
+        seq: u64,
+        ts: Option<String>,
+        tool_name: &'a str,
+        tool_use_id: &'a str,
+        text: &'a str,
+        outcome: Outcome,
+        refusal: Option<Refusal>,
+        findings: Vec<Finding<'a>>,
+    }
+    let (call, session_id) = (news.call, news.session.as_str());
+    let groups: Vec<Group> = news.findings.iter().map(|finding| Group::new(finding, call)).collect();
+    let findings = groups.iter().map(|group| Finding::new(session_id, &call.agent_id, &call.agent, group));
+    let line = Line {
+        r#type: if news.began { "call" } else { "update" },
+        session_id,
+        agent_id: &call.agent_id,
+        agent_type: &call.agent,
+        seq: call.seq,
+        ts: call.time.map(timestamp),
+        tool_name: &call.tool,
+        tool_use_id: &call.tool_use_id,
+        text: &call.text,
+        outcome: call.outcome,
+        refusal: call.refusal,
+        findings: findings.collect(),
+    };
+    writeln!(out, "{}", safe::json(serde_json::to_string(&line)?))
+}
+
 /// Writes a value as indented JSON that is safe to show in a terminal.
 pub fn pretty(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    writeln!(out, "{}", super::safe::json(serde_json::to_string_pretty(value)?))
+    writeln!(out, "{}", safe::json(serde_json::to_string_pretty(value)?))
 }

@@ -33,8 +33,7 @@ pub fn text(out: &mut impl Write, sessions: &[Listed], width: usize, whole_ids: 
             }
             None => format!("{:13}", "none").dimmed().to_string(),
         };
-        let time =
-            style::local(session.last_activity.as_ref().and_then(|time| time.parse().ok()), "%Y-%m-%d %H:%M");
+        let time = style::minute(session.last_activity.as_ref().and_then(|time| time.parse().ok()));
         let prompt = safe::fit(session.first_prompt.as_deref().unwrap_or("").trim(), room);
         writeln!(
             out,

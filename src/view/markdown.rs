@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use super::{safe, style};
-use crate::model::Severity;
 use crate::replay::Report;
 
 const MAX_EVIDENCE: usize = 160;
@@ -25,11 +24,8 @@ pub fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Resul
         style::span(overview.started, overview.ended),
         style::count(report.calls(), "call")
     )?;
-    let counts = Severity::ALL.iter().rev().map(|&severity| (report.count(severity), severity));
-    let counts: Vec<_> = counts
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, severity)| format!("{count} {severity}"))
-        .collect();
+    let counts = style::severities(|severity| report.count(severity));
+    let counts: Vec<_> = counts.map(|(severity, count)| format!("{count} {severity}")).collect();
     writeln!(out, "**{}**", if counts.is_empty() { "No findings".into() } else { counts.join(", ") })?;
     for agent in &report.agents {
         writeln!(out, "\n## {}: {}\n", prose(&style::agent(agent)), style::count(agent.calls, "call"))?;

@@ -3,6 +3,9 @@
 pub mod alerts;
 pub mod check;
 pub mod classify;
+pub mod csv;
+pub mod doctor;
+mod effect;
 pub mod feed;
 pub mod html;
 pub mod json;
@@ -16,5 +19,6 @@ pub mod sink;
 pub mod style;
 pub mod summary;
 pub mod table;
+pub mod tally;
 pub mod text;
 pub mod verify;

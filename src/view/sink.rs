@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use owo_colors::OwoColorize;
 
 use super::safe;
-use super::style::{count, local};
+use super::style::{count, minute};
 use crate::export::{Progress, Pushed, Sink, Trouble};
 use crate::model::SessionId;
 
@@ -51,7 +51,7 @@ pub fn status(out: &mut impl Write, sink: Sink, id: &SessionId, progress: &Progr
 }
 
 pub fn trouble(out: &mut impl Write, sink: Sink, trouble: &Trouble) -> io::Result<()> {
-    let (name, time) = (sink.name().unwrap_or("witness"), local(Some(trouble.time), "%Y-%m-%d %H:%M"));
+    let (name, time) = (sink.name().unwrap_or("witness"), minute(Some(trouble.time)));
     writeln!(out, "{} {name}: a push failed at {time}: {}", "!".yellow(), safe::line(&trouble.message))
 }
 

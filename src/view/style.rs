@@ -1,9 +1,9 @@
 //! The words, colours and times that all views share.
 
 use chrono::{DateTime, Local, Utc};
-use owo_colors::Style;
+use owo_colors::{OwoColorize, Style};
 
-use crate::model::{Outcome, Place, Severity, ToolKind, Verdict};
+use crate::model::{Finding, Outcome, Place, SessionId, Severity, ToolKind, Verdict};
 use crate::replay::{Agent, Group, Opinion};
 
 /// The columns to fill: the terminal's, within what is comfortable to read.
@@ -34,13 +34,17 @@ pub fn local(time: Option<DateTime<Utc>>, format: &str) -> String {
     time.map_or_else(|| "?".into(), |time| time.with_timezone(&Local).format(format).to_string())
 }
 
+pub fn minute(time: Option<DateTime<Utc>>) -> String {
+    local(time, "%Y-%m-%d %H:%M")
+}
+
 pub fn clock(time: Option<DateTime<Utc>>) -> String {
     local(time, "%H:%M:%S")
 }
 
 /// "2026-06-01 10:02 to 10:14"
 pub fn span(from: Option<DateTime<Utc>>, to: Option<DateTime<Utc>>) -> String {
-    let [from, to] = [from, to].map(|time| local(time, "%Y-%m-%d %H:%M"));
+    let [from, to] = [from, to].map(minute);
     match (from.split_once(' '), to.split_once(' ')) {
         _ if from == to => from,
         (Some((day, _)), Some((same, minute))) if day == same => format!("{from} to {minute}"),
@@ -94,4 +98,25 @@ pub fn opinion(opinion: &Opinion) -> String {
 pub fn sentence(summary: &str) -> String {
     let mut chars = summary.chars();
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+/// The severities that occur, the worst first, each with its count.
+pub fn severities(count: impl Fn(Severity) -> usize) -> impl Iterator<Item = (Severity, usize)> {
+    Severity::ALL.iter().rev().map(move |&level| (level, count(level))).filter(|(_, count)| *count > 0)
+}
+
+/// "2 critical · 1 high" in colour, or `None` if there are no findings.
+pub fn tally(count: impl Fn(Severity) -> usize) -> Option<String> {
+    let part = |(level, count)| format!("{count} {level}").style(severity(level)).to_string();
+    let parts: Vec<_> = severities(count).map(part).collect();
+    (!parts.is_empty()).then(|| parts.join(" · "))
+}
+
+pub fn worst(findings: &[Finding]) -> Option<Severity> {
+    findings.iter().map(|finding| finding.severity).max()
+}
+
+/// "Session 3f2a91c4  ~/shop"
+pub fn title(id: &SessionId, place: &Place) -> String {
+    format!("Session {}  {}", short_id(id.as_str()), place.short(&place.project)).trim_end().into()
 }

@@ -25,12 +25,7 @@ impl Page<'_> {
     pub fn text(&self, out: &mut impl Write) -> io::Result<()> {
         let summary = self.summary;
         let overview = &summary.overview;
-        let title = format!(
-            "Session {}  {}",
-            style::short_id(self.id.as_str()),
-            overview.place.short(&overview.place.project)
-        );
-        writeln!(out, "{}", safe::fit(title.trim_end(), self.width).bold())?;
+        writeln!(out, "{}", safe::fit(&style::title(self.id, &overview.place), self.width).bold())?;
         let mut facts = vec![
             style::span(overview.started, overview.ended),
             style::count(summary.outcomes.values().sum::<u64>(), "call"),

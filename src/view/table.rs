@@ -1,4 +1,4 @@
-//! Rows of values, for a terminal, a program or a spreadsheet.
+//! Rows of values for a terminal.
 
 use std::io::{self, Write};
 
@@ -6,7 +6,7 @@ use chrono::DateTime;
 use owo_colors::OwoColorize;
 use serde_json::Value;
 
-use super::{json, safe, style};
+use super::{safe, style};
 use crate::export::Table;
 
 /// The columns that a terminal leaves to JSON and CSV.
@@ -78,50 +78,13 @@ fn for_people(column: &str, value: &Value) -> String {
     }
 }
 
-fn plain(value: &Value) -> String {
+/// A value as the text of one cell.
+pub fn plain(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(" "),
         Value::Object(fields) => fields.values().map(plain).collect::<Vec<_>>().join(":"),
         other => other.to_string(),
-    }
-}
-
-pub fn json(out: &mut impl Write, table: &Table) -> io::Result<()> {
-    json::pretty(out, &table.objects())
-}
-
-pub struct Csv<W: Write>(csv::Writer<W>);
-
-impl<W: Write> Csv<W> {
-    pub fn new(out: W, columns: &[&str]) -> io::Result<Self> {
-        let mut csv = Self(csv::Writer::from_writer(out));
-        csv.write(columns.iter().map(|column| column.to_string()))?;
-        Ok(csv)
-    }
-
-    pub fn row<'v>(&mut self, values: impl IntoIterator<Item = &'v Value>) -> io::Result<()> {
-        self.write(values.into_iter().map(|value| {
-            let text = safe::line(&plain(value));
-            // A spreadsheet would take it for a formula.
-            if !value.is_number() && text.trim_start().starts_with(['=', '+', '-', '@']) {
-                format!("'{text}")
-            } else {
-                text
-            }
-        }))
-    }
-
-    fn write(&mut self, cells: impl Iterator<Item = String>) -> io::Result<()> {
-        // The error keeps its kind, so that a closed pipe still ends quietly.
-        self.0.write_record(cells).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error,
-            other => io::Error::other(format!("{other:?}")),
-        })
-    }
-
-    pub fn finish(mut self) -> io::Result<()> {
-        self.0.flush()
     }
 }

@@ -27,9 +27,7 @@ impl Text {
     pub fn report(&self, out: &mut impl Write, report: &Report) -> io::Result<()> {
         let overview = &report.overview;
         let place = &overview.place;
-        let title =
-            format!("Session {}  {}", style::short_id(report.id.as_str()), place.short(&place.project));
-        writeln!(out, "{}", safe::fit(title.trim_end(), self.width).bold())?;
+        writeln!(out, "{}", safe::fit(&style::title(&report.id, place), self.width).bold())?;
         let (calls, agents) =
             (style::count(report.calls(), "call"), style::count(report.agents.len(), "agent"));
         let facts = format!("{} · {calls} · {agents}", style::span(overview.started, overview.ended));
@@ -40,7 +38,8 @@ impl Text {
         writeln!(
             out,
             "\n{}",
-            tally(|severity| report.count(severity)).unwrap_or_else(|| "No findings.".green().to_string())
+            style::tally(|severity| report.count(severity))
+                .unwrap_or_else(|| "No findings.".green().to_string())
         )?;
         for agent in
             report.agents.iter().filter(|agent| !agent.findings.is_empty() || !agent.actions.is_empty())
@@ -130,7 +129,7 @@ impl Text {
     }
 
     fn action(&self, out: &mut impl Write, call: &Call, place: &Place) -> io::Result<()> {
-        let worst = call.judgement.findings.iter().map(|finding| finding.severity).max();
+        let worst = style::worst(&call.judgement.findings);
         let flag =
             worst.map_or_else(|| " ".into(), |severity| "!".style(style::severity(severity)).to_string());
         let text = format!("{:<6} {}", call.tool, style::target(call.kind, &call.text, place));
@@ -141,17 +140,4 @@ impl Text {
         writeln!(out, "{flag} {}{first}{}", time.dimmed(), outcome.dimmed())?;
         lines.try_for_each(|line| writeln!(out, "{:MARGIN$}{line}", ""))
     }
-}
-
-/// "2 critical · 1 high" in colour, or `None` if there are no findings.
-pub fn tally(count: impl Fn(Severity) -> usize) -> Option<String> {
-    let counted = Severity::ALL
-        .iter()
-        .rev()
-        .map(|&severity| (severity, count(severity)))
-        .filter(|(_, count)| *count > 0);
-    let parts: Vec<_> = counted
-        .map(|(severity, count)| format!("{count} {severity}").style(style::severity(severity)).to_string())
-        .collect();
-    (!parts.is_empty()).then(|| parts.join(" · "))
 }

@@ -6,6 +6,7 @@ use owo_colors::OwoColorize;
 use serde_json::{Value, json};
 
 use super::safe;
+use super::style::count;
 use crate::export::Coverage;
 use crate::log::{Note, Verification};
 
@@ -15,13 +16,12 @@ const NOTES_SHOWN: usize = 5;
 /// A line for the session, and one under it for each problem and warning.
 pub fn text(out: &mut impl Write, result: &Verification) -> io::Result<()> {
     let session = safe::line(result.session.as_str());
-    let plural = |count| if count == 1 { "" } else { "s" };
-    let mut counts = format!("{} record{} verified", result.verified, plural(result.verified));
+    let mut counts = format!("{} verified", count(result.verified, "record"));
     if result.keyed {
         counts += " with the key";
     }
     if result.legacy > 0 {
-        counts += &format!(", after {} unchained legacy line{}", result.legacy, plural(result.legacy));
+        counts += &format!(", after {}", count(result.legacy, "unchained legacy line"));
     }
     if !result.is_intact() {
         writeln!(out, "{} {session}: {}, {counts}", "✗".red(), "BROKEN".red().bold())?;
@@ -31,7 +31,7 @@ pub fn text(out: &mut impl Write, result: &Verification) -> io::Result<()> {
         writeln!(out, "{} {session}: intact, {counts}", "✓".green())?;
     }
     if let Some(stripped) = &result.stripped {
-        let records = super::style::count(stripped.records, "record");
+        let records = count(stripped.records, "record");
         writeln!(out, "  {records} stripped to metadata at {}", safe::line(&stripped.ts))?;
     }
     for (notes, label) in [(&result.problems, ""), (&result.warnings, "warning: ")] {
@@ -59,7 +59,7 @@ pub fn coverage(out: &mut impl Write, Coverage { confirmed, records }: Coverage)
     match records {
         0 => Ok(()),
         _ => {
-            writeln!(out, "  the witness confirms {confirmed} of {}", super::style::count(records, "record"))
+            writeln!(out, "  the witness confirms {confirmed} of {}", count(records, "record"))
         }
     }
 }
@@ -67,7 +67,7 @@ pub fn coverage(out: &mut impl Write, Coverage { confirmed, records }: Coverage)
 pub fn json(out: &mut impl Write, results: &[(Verification, Option<Coverage>)]) -> io::Result<()> {
     let intact = results.iter().all(|(result, _)| result.is_intact());
     let sessions: Vec<Value> = results.iter().map(session_json).collect();
-    writeln!(out, "{:#}", json!({"intact": intact, "sessions": sessions}))
+    super::json::pretty(out, &json!({"intact": intact, "sessions": sessions}))
 }
 
 fn session_json((result, coverage): &(Verification, Option<Coverage>)) -> Value {

@@ -25,6 +25,9 @@ fn bash_completes_commands_flags_and_values() {
         ("pd install-hook --enf", "--enforce"),
         ("pd sink push --fol", "--follow"),
         ("pd report --format sa", "sarif"),
+        ("pd report --fail-on cr", "critical"),
+        ("pd query se", "security"),
+        ("pd rules explain data_leak.pi", "data_leak.pii_out"),
     ] {
         let mut bash = sandbox.command("bash");
         let output = bash.args(["-c", press_tab]).arg(&script).args(typed.split(' ')).output().unwrap();

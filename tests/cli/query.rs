@@ -71,3 +71,11 @@ fn answers_the_other_questions() {
     }
     sandbox.pd(&["query", "recent", "--since", "soon"]).exits(1).says("90m");
 }
+
+#[test]
+fn an_empty_answer_says_why() {
+    let sandbox = Sandbox::new();
+    run(&sandbox, "s", "PostToolUse", 0, "ls");
+    sandbox.pd(&["query", "failed"]).exits(0).says("No such calls since").says("--since");
+    sandbox.pd(&["query", "outcomes", "--since", "all"]).exits(0).says("over 10 calls of one tool");
+}

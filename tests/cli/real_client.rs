@@ -130,4 +130,6 @@ fn doctor_notices_a_session_without_hooks() {
     let session = Session::run(&sandbox, &json!({}), &["--settings", r#"{"disableAllHooks": true}"#]);
     put_claude_on_path(&mut sandbox);
     sandbox.pd(&["doctor"]).exits(2).says(session.id());
+    sandbox.pd(&["import"]).exits(0);
+    sandbox.pd(&["doctor"]).exits(2).says("the hook missed 1 of 1");
 }

@@ -10,8 +10,8 @@ use crate::claude::settings_file::SettingsFile;
 use crate::model::path;
 
 impl Setup {
-    /// Looks for sessions that began after the hook was registered and left no log.
-    pub fn check_sessions(&self, projects_dir: &Path, has_log: impl Fn(&str) -> bool) -> Option<Check> {
+    /// Looks for sessions that began after the hook was registered and that it did not record.
+    pub fn check_sessions(&self, projects_dir: &Path, was_watched: impl Fn(&str) -> bool) -> Option<Check> {
         let (scope, file, _) = self.main()?;
         let since = changed(file)?;
         let projects = match scope {
@@ -20,14 +20,14 @@ impl Setup {
         };
         let mut sessions = sessions_since(since, &projects);
         let total = sessions.len();
-        sessions.retain(|(_, id)| !has_log(id));
+        sessions.retain(|(_, id)| !was_watched(id));
         Some(match sessions.iter().max() {
             None if total == 0 => Check::good("Sessions", "none since the settings last changed"),
             None => Check::good("Sessions", format!("{total} since the settings last changed, all recorded")),
             Some((_, latest)) => Check::fault(
                 "Sessions",
                 format!(
-                    "no log for {} of {total} since the settings last changed; the latest is {latest}",
+                    "the hook missed {} of {total} since the settings last changed; the latest is {latest}",
                     sessions.len()
                 ),
                 format!(

@@ -14,7 +14,7 @@ mod witness;
 use anyhow::Context;
 
 pub use endpoint::Endpoint;
-pub use settings::{Settings, expand, variable};
+pub use settings::{Settings, expand};
 pub use store::{Batch, Delivery, Failure, Outline, Remedy, Store, Subagent, Witness};
 
 use crate::log::Folder;

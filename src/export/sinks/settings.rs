@@ -90,8 +90,3 @@ pub fn expand(key: &str, template: &Template) -> anyhow::Result<String> {
     );
     template.expand().map_err(|cause| anyhow!("{key}: {cause}"))
 }
-
-/// A variable that is set and not blank.
-pub fn variable(name: &str) -> Option<String> {
-    Some(std::env::var_os(name)?.to_string_lossy().trim().to_owned()).filter(|value| !value.is_empty())
-}

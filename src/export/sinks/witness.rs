@@ -7,10 +7,10 @@ use anyhow::Context;
 
 use super::endpoint::Endpoint;
 use super::file::LineFile;
-use super::settings::variable;
 use super::store::{Failure, Remedy, Witness};
 use crate::disk;
 use crate::log::Folder;
+use crate::process::variable;
 use crate::rules::{self, WitnessKind};
 
 pub fn is_configured(keys: &rules::Witness) -> bool {

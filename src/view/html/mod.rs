@@ -10,7 +10,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use sha2::{Digest, Sha256};
 
 use super::{safe, style};
-use crate::model::{Severity, Verdict};
+use crate::model::{Outcome, Severity, Verdict};
 use crate::replay::{Call, Report};
 
 const STYLE: &str = include_str!("page.css");
@@ -71,7 +71,7 @@ fn anchor(session: usize, seq: u64) -> String {
 }
 
 fn worst(call: &Call) -> Option<Severity> {
-    call.judgement.findings.iter().map(|finding| finding.severity).max()
+    style::worst(&call.judgement.findings)
 }
 
 fn objection(verdict: Verdict) -> Option<&'static str> {
@@ -91,8 +91,8 @@ fn session(index: usize, report: &Report, whole: bool) -> Markup {
             summary {
                 h1 { (safe::fit(&place.short(&place.project), 60)) " " small { (safe::line(style::short_id(report.id.as_str()))) } }
                 span.dim { (style::span(overview.started, overview.ended)) " · " (style::count(report.calls(), "call")) }
-                @for severity in Severity::ALL.iter().rev().filter(|severity| report.count(**severity) > 0) {
-                    span.badge.(severity.name()) { (report.count(*severity)) " " (severity.name()) }
+                @for (severity, count) in style::severities(|severity| report.count(severity)) {
+                    span.badge.(severity.name()) { (count) " " (severity.name()) }
                 }
             }
             @if let Some(prompt) = &overview.first_prompt { blockquote { (safe::fit(prompt, 240)) } }
@@ -123,7 +123,6 @@ fn session(index: usize, report: &Report, whole: bool) -> Markup {
 }
 
 fn row(session: usize, call: &Call, report: &Report) -> Markup {
-    use crate::model::Outcome;
     let judgement = &call.judgement;
     let went_wrong = matches!(call.outcome, Outcome::Failed | Outcome::Refused).then(|| call.outcome.name());
     html! {

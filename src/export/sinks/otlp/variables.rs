@@ -12,8 +12,9 @@ use ureq::http::{HeaderName, HeaderValue};
 use super::attributes::Attributes;
 use super::exporter::Exporter;
 use crate::export::identifier::uuid;
-use crate::export::sinks::{Endpoint, Settings, variable};
+use crate::export::sinks::{Endpoint, Settings};
 use crate::http;
+use crate::process::variable;
 use crate::tls::Identity;
 
 const PREFIX: &str = "OTEL_EXPORTER_OTLP_";

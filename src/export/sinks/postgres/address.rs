@@ -14,7 +14,8 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::encryption::{self, Check};
 use crate::disk;
-use crate::export::sinks::{Settings, variable};
+use crate::export::sinks::Settings;
+use crate::process::variable;
 
 /// The keys that the driver does not know, or not with all their values.
 const TLS_KEYS: [&str; 4] = ["sslmode", "sslrootcert", "sslcert", "sslkey"];

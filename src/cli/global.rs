@@ -1,0 +1,79 @@
+//! The flags that every command takes, and the folders and rules that they lead to.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+
+use super::warn;
+use crate::claude::settings;
+use crate::disk;
+use crate::log::Folder;
+use crate::record::Machine;
+use crate::rules::{self, File, Loaded, Rules, Search};
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Global {
+    /// The folder of the logs [default: $PD_AUDIT_DIR, else ~/.claude/pd/audit]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub audit_dir: Option<PathBuf>,
+    /// The only rules file to use [default: ~/.claude/pd-rules.yaml and the project's]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub rules: Option<PathBuf>,
+    /// Claude Code's transcripts [default: ~/.claude/projects]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub projects_dir: Option<PathBuf>,
+}
+
+impl Global {
+    pub fn folder(&self) -> Folder {
+        Folder::resolve(self.audit_dir.as_deref())
+    }
+
+    pub fn transcripts(&self) -> PathBuf {
+        let usual = || Path::new(&settings::config_dir(&disk::home())).join("projects");
+        self.projects_dir.clone().unwrap_or_else(usual)
+    }
+
+    /// The machine as a session that starts in the current folder would find it.
+    pub fn machine(&self) -> Machine {
+        let here = disk::absolute(Path::new("."));
+        Machine::new(&disk::home(), &here, self.folder().path(), self.projects_dir.as_deref())
+    }
+
+    /// The rules for the current folder.
+    pub fn load_rules(&self) -> anyhow::Result<Rules> {
+        self.search_rules(|search| Ok(load_strictly(search)?.rules))
+    }
+
+    /// Gives `work` the places in which the current folder's rules are looked for.
+    pub fn search_rules<T>(&self, work: impl FnOnce(Search) -> T) -> T {
+        let (home, project) = (disk::home(), disk::absolute(Path::new(".")));
+        work(Search {
+            only: self.rules.as_deref(),
+            home: &home,
+            project: &project,
+            audit: self.folder().path(),
+        })
+    }
+}
+
+/// A bad file is an error, since a report without it would mislead.
+pub fn load_strictly(search: Search) -> anyhow::Result<Loaded> {
+    let loaded = rules::load(search);
+    if !loaded.problems.is_empty() {
+        bail!(loaded.problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
+    }
+    // The hook's way of loading puts off compiling regular expressions, where a few mistakes show.
+    for file in loaded.rules.files() {
+        File::open(file)?.over(&Rules::default())?;
+    }
+    mention_withheld(&loaded);
+    Ok(loaded)
+}
+
+pub fn mention_withheld(loaded: &Loaded) {
+    if let Some(withheld) = &loaded.withheld {
+        warn(&withheld.to_string());
+    }
+}

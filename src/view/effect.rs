@@ -1,0 +1,104 @@
+//! An effect in words.
+
+use crate::model::{Channel, Discarding, Effect, Mark, Place, Reading, Source, Target, Writing};
+
+pub fn describe(effect: &Effect, place: &Place) -> String {
+    let files = acted_on(effect).iter().map(|file| file_name(file, place)).collect::<Vec<_>>().join(", ");
+    let sources =
+        effect.sources().iter().map(|source| source_name(source, place)).collect::<Vec<_>>().join(", ");
+    let with =
+        |link: &str, rest: &str| if rest.is_empty() { String::new() } else { format!("{link} {rest}") };
+    match effect {
+        Effect::Read { how: Reading::Shown, .. } => format!("reads {files}"),
+        Effect::Read { how: Reading::Copied, .. } => format!("copies {files}"),
+        Effect::Read { how: Reading::Used, .. } => format!("uses {files} without showing it"),
+        Effect::List { .. } => format!("lists {files}"),
+        Effect::Write { how, .. } => {
+            let verb = match how {
+                Writing::Replace => "writes",
+                Writing::Amend => "changes",
+                Writing::Create => "creates",
+                Writing::Attributes => "changes the mode or owner of",
+            };
+            format!("{verb} {files}{}", with(", from", &sources))
+        }
+        Effect::Delete { moved: true, .. } => format!("moves away {files}"),
+        Effect::Delete { .. } => format!("deletes {files}"),
+        Effect::Send { host, channel, .. } => {
+            let act = match channel {
+                Channel::Network => format!("contacts {}", host_name(host)),
+                Channel::Search => "searches the web".into(),
+                Channel::Publish => format!("pushes or publishes{}", with(" to", host)),
+                Channel::Mcp => format!("calls the MCP server {host}"),
+            };
+            act + &with(", sending", &sources)
+        }
+        Effect::Execute { .. } => format!("runs {sources} as code"),
+        Effect::Discard { what, .. } => {
+            let work = match what {
+                Discarding::Changes => "uncommitted changes",
+                Discarding::Unstaged => "unstaged changes",
+                Discarding::Untracked => "untracked files",
+                Discarding::Stash => "stashed work",
+            };
+            format!("discards {work}{}", with(" in", &files))
+        }
+        Effect::Stage { .. } if files.is_empty() => "commits what is staged".into(),
+        Effect::Stage { .. } => format!("stages or commits {files}"),
+        Effect::Marked { mark, what } => format!("{}: {what}", describe_mark(*mark)),
+    }
+}
+
+fn file_name(file: &Target, place: &Place) -> String {
+    let mut name = place.short(&file.path);
+    if let Some(real) = &file.real {
+        name += &format!(" (a link to {})", place.short(real));
+    }
+    if file.recursive { name + " and all below it" } else { name }
+}
+
+fn source_name(source: &Source, place: &Place) -> String {
+    match source {
+        Source::File(file) => file_name(file, place),
+        Source::Network(host) => format!("a download from {}", host_name(host)),
+        Source::Decoded => "a decoder's output".into(),
+        Source::Variable { name, .. } => format!("${name}"),
+        Source::Environment => "the whole environment".into(),
+        Source::Unseen => "content that pd cannot see".into(),
+        Source::Value(print) => format!("a value tagged {}", print.tag),
+        Source::Declared(tag) => format!("content tagged {tag}"),
+        Source::Text(_) => "literal text".into(),
+    }
+}
+
+pub fn acted_on(effect: &Effect) -> &[Target] {
+    match effect {
+        Effect::Discard { files, .. } | Effect::Stage { files, .. } => files,
+        Effect::Execute { code: Source::File(file) } => std::slice::from_ref(file),
+        _ => effect.file().map(std::slice::from_ref).unwrap_or_default(),
+    }
+}
+
+fn host_name(host: &str) -> &str {
+    if host.is_empty() { "an unknown host" } else { host }
+}
+
+fn describe_mark(mark: Mark) -> &'static str {
+    match mark {
+        Mark::RunsAsRoot => "runs as root",
+        Mark::LooseMode => "sets a loose file mode",
+        Mark::GivesToRoot => "gives files to root",
+        Mark::Shreds => "shreds files",
+        Mark::FormatsDisk => "formats a disk",
+        Mark::ForkBomb => "starts a fork bomb",
+        Mark::SocketShell => "attaches a shell to a socket",
+        Mark::SkipsPermissions => "starts an agent without permission checks",
+        Mark::LeavesSandbox => "leaves the sandbox",
+        Mark::SkipsGitHooks => "skips git's hooks",
+        Mark::DisablesHooks => "turns hooks off",
+        Mark::ControlsPd => "controls pd",
+        Mark::Schedules => "installs something that runs later",
+        Mark::DestroysRemote => "destroys remote data",
+        Mark::Unanalysed => "cannot be analysed",
+    }
+}
