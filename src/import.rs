@@ -96,7 +96,7 @@ impl Importer<'_> {
         let mut merged = Merged::new(&session.files);
         let Some(first) = merged.next() else { return Ok(()) };
         let mut machine = Machine::new(&disk::home(), &first.cwd, self.folder.path(), None)
-            .with_home_of(&first.end.0.to_string_lossy());
+            .with_home_of(&first.file.to_string_lossy());
         machine.disk = Disk::Gone;
         let printer = Printer::new(record::fingerprint_key(self.folder)?);
         let recorder = Recorder { printer, ..Recorder::scratch(machine, self.rules) };

@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod doctor;
 pub mod install;
+mod json;
 mod mcp;
 pub mod output;
 pub mod payload;

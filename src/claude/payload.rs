@@ -8,6 +8,7 @@ use serde::de::{MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::json;
 use crate::model::{Event, Fault, FaultKind, Record, Spending, Subagent};
 
 pub const MAX_BYTES: u64 = 64 << 20;
@@ -89,11 +90,10 @@ impl Payload {
     }
 
     fn parse(mut bytes: Vec<u8>) -> Self {
-        replace_lone_surrogates(&mut bytes);
-        let text = String::from_utf8_lossy(&bytes);
-        let text = text.trim_start_matches('\u{feff}').trim();
+        let size = bytes.len() as u64;
+        let text = json::text(&mut bytes);
         let mut fields = Vec::new();
-        let mut parser = serde_json::Deserializer::from_str(text);
+        let mut parser = serde_json::Deserializer::from_str(&text);
         let mut fault = match parser.deserialize_map(Fields(&mut fields)).and_then(|()| parser.end()) {
             Ok(()) => None,
             Err(_) if text.is_empty() => Some(FaultKind::Empty),
@@ -109,7 +109,7 @@ impl Payload {
             };
             fault = fault.or(taken.err());
         }
-        payload.fault = fault.map(|kind| Fault { kind, bytes: bytes.len() as u64 });
+        payload.fault = fault.map(|kind| Fault { kind, bytes: size });
         payload
     }
 
@@ -237,24 +237,6 @@ impl<'de> Visitor<'de> for Fields<'_, 'de> {
             self.0.push(field);
         }
         Ok(())
-    }
-}
-
-/// Node writes half a surrogate pair where it cuts a string, and serde_json would refuse the whole text for it.
-pub(super) fn replace_lone_surrogates(json: &mut [u8]) {
-    let unit = |json: &[u8], at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
-    };
-    let mut at = 0;
-    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += found;
-        match unit(json, at) {
-            Some(0xd800..=0xdbff) if matches!(unit(json, at + 6), Some(0xdc00..=0xdfff)) => at += 6,
-            Some(0xd800..=0xdfff) => json[at + 2..at + 6].copy_from_slice(b"fffd"),
-            _ => {}
-        }
-        at += 2;
     }
 }
 

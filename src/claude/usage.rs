@@ -6,8 +6,10 @@ use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::payload::{Payload, replace_lone_surrogates};
+use super::json;
+use super::payload::Payload;
 use crate::disk;
 use crate::model::{Bookmark, Event, Request, Spending, Tokens};
 
@@ -38,17 +40,30 @@ pub struct Block {
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 pub struct Usage {
-    input_tokens: Option<u64>,
-    output_tokens: Option<u64>,
-    cache_read_input_tokens: Option<u64>,
-    cache_creation_input_tokens: Option<u64>,
+    input_tokens: Count,
+    output_tokens: Count,
+    cache_read_input_tokens: Count,
+    cache_creation_input_tokens: Count,
     cache_creation: Option<CacheCreation>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
 #[serde(default)]
 struct CacheCreation {
-    ephemeral_1h_input_tokens: u64,
+    ephemeral_1h_input_tokens: Count,
+}
+
+/// A number of tokens. Tools that rewrite JSON may have made it `10.0` or `"10"`.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(from = "Value")]
+struct Count(u64);
+
+impl From<Value> for Count {
+    fn from(value: Value) -> Self {
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        // No request has more, and sums of these cannot overflow.
+        Self(number.map_or(0, |number| number as u32).into())
+    }
 }
 
 /// Counts one agent's messages. A message has a line for each of its blocks, and each repeats its usage.
@@ -62,11 +77,11 @@ impl Meter {
     pub fn take(&mut self, message: &Message<'_>) {
         let usage = message.usage;
         let tokens = Tokens {
-            input: usage.input_tokens.unwrap_or(0),
-            output: usage.output_tokens.unwrap_or(0),
-            cache_read: usage.cache_read_input_tokens.unwrap_or(0),
-            cache_write: usage.cache_creation_input_tokens.unwrap_or(0),
-            cache_write_1h: usage.cache_creation.map_or(0, |cache| cache.ephemeral_1h_input_tokens),
+            input: usage.input_tokens.0,
+            output: usage.output_tokens.0,
+            cache_read: usage.cache_read_input_tokens.0,
+            cache_write: usage.cache_creation_input_tokens.0,
+            cache_write_1h: usage.cache_creation.map_or(0, |cache| cache.ephemeral_1h_input_tokens.0),
         };
         // The client's own notices are written as messages without usage.
         if tokens == Tokens::default() {
@@ -79,7 +94,7 @@ impl Meter {
         // With no request open, the message was counted before the last drain.
         let Some(request) = self.requests.last_mut() else { return };
         request.tokens = tokens;
-        let calls = message.content.iter().filter(|block| block.kind == "tool_use");
+        let calls = message.content.iter().filter(|block| block.kind.eq_ignore_ascii_case("tool_use"));
         request.calls.extend(calls.map(|block| block.id.clone()));
     }
 
@@ -146,11 +161,10 @@ fn read_on(transcript: &Path, agent_id: &str, from: Bookmark) -> Option<Spending
     // A line without its end is still being written.
     while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
         bytes += line.len() as u64;
-        if memchr::memmem::find(&line, b"\"assistant\"").is_some() {
-            replace_lone_surrogates(&mut line);
-            if let Ok(Line { kind: "assistant", message }) = serde_json::from_slice(&line) {
-                meter.take(&message);
-            }
+        if memchr::memmem::find(&line, b"\"assistant\"").is_some()
+            && let Ok(Line { kind: "assistant", message }) = serde_json::from_str(&json::text(&mut line))
+        {
+            meter.take(&message);
         }
         line.clear();
     }

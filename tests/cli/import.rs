@@ -195,3 +195,31 @@ fn an_import_agrees_with_the_hook_and_the_client() {
     assert_eq!(recorded.2, own);
     assert!((recorded.3 - session.0["total_cost_usd"].as_f64().unwrap()).abs() < 1e-6);
 }
+
+#[test]
+fn a_transcript_gives_the_same_however_it_was_saved() {
+    type Save = fn(&str) -> Vec<u8>;
+    let saves: [(&str, Save); 6] = [
+        ("a.jsonl", |text| text.into()),
+        ("a.JSONL", |text| format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")).into()),
+        ("a.jsonl", |text| {
+            text.replace("\"assistant", "\"Assistant").replace("\"tool_use\"", "\"TOOL_USE\"").into()
+        }),
+        ("a.jsonl", |text| text.replace("tokens\":10", "tokens\":10.0").into()),
+        ("a.jsonl", |text| text.replace("tokens\":10", "tokens\":\"10\"").into()),
+        // Latin-1
+        ("a.jsonl", |text| text.chars().map(|c| c as u8).collect()),
+    ];
+    for (index, (name, save)) in saves.into_iter().enumerate() {
+        let sandbox = Sandbox::new();
+        let input = json!({"command": "sudo ls", "description": "Café"});
+        let text = call(&sandbox, 1, "Bash", input, "done", &Value::Null);
+        sandbox.write(&format!(".claude/projects/shop/{name}"), save(&text));
+        sandbox.pd(&["import"]).exits(0);
+        let records = sandbox.records(FIRST);
+        let events: Vec<_> = records.iter().map(|record| &record["event"]).collect();
+        assert_eq!(events, ["PreToolUse", "PostToolUse", "Stop"], "{index}");
+        assert_eq!(records[0]["tool_input"]["command"], "sudo ls", "{index}");
+        assert_eq!(records[2]["spending"][0]["requests"][0]["tokens"]["output"], 10, "{index}");
+    }
+}

@@ -62,20 +62,17 @@ struct Content {
     content: Value,
 }
 
+fn is(block: &Value, kind: &str) -> bool {
+    block["type"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(kind))
+}
+
 impl Converter {
     pub fn take(&mut self, mut line: Line, seen: &mut Seen) -> Vec<Payload> {
         let agent_id = self.agent_of(&line);
-        self.agents.entry(agent_id.clone()).or_default().read_to = line.end.1;
+        self.agents.entry(agent_id.clone()).or_default().read_to = line.end;
         let Some(raw) = line.message.take().filter(|_| seen.is_new(&line.uuid)) else { return Vec::new() };
         let content = serde_json::from_str(raw.get()).map_or(Value::Null, |Content { content }| content);
-        if agent_id.is_empty() || self.context.transcript_path.is_empty() {
-            self.context.transcript_path = line.end.0.to_string_lossy().into_owned();
-        }
-        self.context.cwd =
-            Some(line.cwd.clone()).filter(|cwd| !cwd.is_empty()).unwrap_or(self.context.cwd.clone());
-        self.context.prompt_id = line.prompt_id.take().unwrap_or(self.context.prompt_id.clone());
-        self.context.permission_mode =
-            line.permission_mode.take().unwrap_or(self.context.permission_mode.clone());
+        self.carry_over(&mut line, &agent_id);
 
         let blocks = match content {
             Value::Array(blocks) => blocks,
@@ -83,12 +80,12 @@ impl Converter {
         };
         if line.kind == "assistant" {
             self.count(raw.get(), &line, &agent_id, seen);
-            let calls = blocks.into_iter().filter(|block| {
-                block["type"] == "tool_use" && seen.is_new(block["id"].as_str().unwrap_or(""))
-            });
+            let calls = blocks
+                .into_iter()
+                .filter(|block| is(block, "tool_use") && seen.is_new(block["id"].as_str().unwrap_or("")));
             return calls.map(|block| self.call(block, &line, &agent_id)).collect();
         }
-        if blocks.iter().any(|block| block["type"] == "tool_result") {
+        if blocks.iter().any(|block| is(block, "tool_result")) {
             return blocks.into_iter().filter_map(|block| self.result(block, &mut line)).collect();
         }
         let text = blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n");
@@ -112,13 +109,29 @@ impl Converter {
         (!spending.is_empty()).then(|| Payload { spending, ..self.event(Event::Stop, "") })
     }
 
+    fn carry_over(&mut self, line: &mut Line, agent_id: &str) {
+        let context = &mut self.context;
+        if agent_id.is_empty() || context.transcript_path.is_empty() {
+            context.transcript_path = line.file.to_string_lossy().into_owned();
+        }
+        if !line.cwd.is_empty() {
+            context.cwd = std::mem::take(&mut line.cwd);
+        }
+        if let Some(id) = line.prompt_id.take() {
+            context.prompt_id = id;
+        }
+        if let Some(mode) = line.permission_mode.take() {
+            context.permission_mode = mode;
+        }
+    }
+
     fn event(&self, event: Event, agent_id: &str) -> Payload {
         let agent_type = self.agents.get(agent_id).map(|agent| agent.kind.clone()).unwrap_or_default();
         Payload { event: event.name().into(), agent_id: agent_id.into(), agent_type, ..self.context.clone() }
     }
 
     fn agent_of(&mut self, line: &Line) -> String {
-        let file = line.end.0.file_stem().and_then(|stem| stem.to_str()?.strip_prefix("agent-"));
+        let file = line.file.file_stem().and_then(|stem| stem.to_str()?.strip_prefix("agent-"));
         if let Some(id) = line.agent_id.as_deref().filter(|_| line.is_sidechain).or(file) {
             return id.into();
         }
@@ -149,7 +162,7 @@ impl Converter {
     /// A subagent's first user line is its brief.
     fn introduce(&mut self, id: &str, line: &Line, prompt: String) -> Option<Payload> {
         let agent = self.agents.get_mut(id).filter(|agent| agent.facts.brief.is_none())?;
-        let meta = disk::read_text(&line.end.0.with_extension("meta.json"), 1 << 20)
+        let meta = disk::read_text(&line.file.with_extension("meta.json"), 1 << 20)
             .ok()
             .flatten()
             .unwrap_or_default();
@@ -173,10 +186,8 @@ impl Converter {
             response: Value::Null,
         };
         // The client does as much before a hook sees the call.
-        if let Some(Value::String(file)) = call
-            .input
-            .get_mut("file_path")
-            .filter(|file| file.as_str().is_some_and(|file| !file.starts_with('~')))
+        if let Some(Value::String(file)) = call.input.get_mut("file_path")
+            && !file.starts_with('~')
         {
             *file = path::resolve(&self.context.cwd, file);
         }

@@ -71,7 +71,7 @@ fn collect(folder: &Path, depth: usize, files: &mut BTreeSet<PathBuf>) {
         let path = entry.path();
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) && depth > 1 {
             collect(&path, depth - 1, files);
-        } else if path.extension().is_some_and(|extension| extension == "jsonl") {
+        } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("jsonl")) {
             files.insert(path);
         }
     }

@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::claude::payload::{MAX_BYTES, replace_lone_surrogates};
+use crate::claude::json;
+use crate::claude::payload::MAX_BYTES;
 use crate::disk;
 
 /// The kinds of line that the client is known to write, and that say nothing of calls.
@@ -52,9 +53,11 @@ pub struct Line {
     pub tool_use_result: Option<Box<RawValue>>,
     pub tool_limits: Value,
     pub tool_denial_kind: Value,
-    /// Its file, and where in that file the next line begins.
     #[serde(skip)]
-    pub end: (PathBuf, u64),
+    pub file: PathBuf,
+    /// Where in that file the next line begins.
+    #[serde(skip)]
+    pub end: u64,
 }
 
 struct Lines {
@@ -86,12 +89,12 @@ impl Lines {
                 .ok()
                 .filter(|read| *read > 0)?;
             self.offset += read as u64;
-            replace_lone_surrogates(&mut self.bytes);
-            let text = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes).trim_ascii();
-            match serde_json::from_slice::<Line>(text) {
+            let text = json::text(&mut self.bytes);
+            let line = serde_json::from_str::<Line>(&text);
+            match line.map(|line| Line { kind: line.kind.to_ascii_lowercase(), ..line }) {
                 _ if text.is_empty() => {}
                 Ok(line) if matches!(line.kind.as_str(), "user" | "assistant") && line.message.is_some() => {
-                    return Some(Line { end: (self.path.clone(), self.offset), ..line });
+                    return Some(Line { file: self.path.clone(), end: self.offset, ..line });
                 }
                 Ok(line)
                     if line.kind.starts_with("api-request")
