@@ -1,5 +1,7 @@
 //! The shape of a Bash command, as far as it decides what runs and where data flows.
 
+use std::rc::Rc;
+
 /// Commands in the order written. `;`, `&&`, `||`, newlines and the branches of `if` and `case` are all
 /// flattened, since any of them may run.
 pub type Script = Vec<Pipeline>;
@@ -37,7 +39,7 @@ pub enum Command {
     },
     Function {
         name: String,
-        body: Script,
+        body: Rc<Script>,
     },
     /// Words that are expanded but not run: those of `[[ ]]`, `(( ))`, and a `case`'s subject and patterns.
     Expand(Vec<Word>),

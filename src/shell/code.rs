@@ -79,7 +79,7 @@ impl Walker<'_> {
 
     /// Runs a file, and looks into it if this command wrote it. With no `dialect`, its first line decides.
     pub fn script_file(&mut self, dialect: Option<Dialect>, name: &Value) -> Value {
-        if matches!(name.text.as_str(), "-" | "/dev/stdin" | "/dev/fd/0") {
+        if name.is_stdin() {
             return self.fed_code(dialect.unwrap_or(Dialect::Shell));
         }
         for file in self.targets(name, false) {
@@ -125,8 +125,7 @@ impl Walker<'_> {
                 Action::Read(path) => taken.push(&self.read(&self.spelled(path), Reading::Shown, false)),
                 Action::Environment(None) => taken.push(&Value::from_sources([Source::Environment])),
                 Action::Environment(Some(name)) => {
-                    let value =
-                        self.lookup(name).map_or_else(|| Value::variable(name), |all| Value::join(&all, " "));
+                    let value = self.variable(name).unwrap_or_else(|| Value::variable(name));
                     taken.push(&if authenticates { value.credential() } else { value });
                 }
                 Action::Request { url, .. } => {

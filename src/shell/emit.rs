@@ -28,12 +28,12 @@ impl Walker<'_> {
     }
 
     /// The absolute path that `name` stands for, with its wildcards still special.
-    pub fn path(&self, name: &Value) -> Option<String> {
-        if name.text.is_empty() || !name.is_known() {
+    pub fn path(&mut self, name: &Value) -> Option<String> {
+        if name.text.is_empty() || !self.affords(name.text.len()) || !name.is_known() {
             return None;
         }
-        let base = if name.text.starts_with('/') { "" } else { self.scope.cwd.as_deref()? };
-        Some(path::resolve(base, &name.text))
+        let base = if name.text.starts_with('/') { "".into() } else { self.cwd()? };
+        Some(path::resolve(&base, &name.text))
     }
 
     pub fn change_folder(&mut self, name: &Value) {
@@ -41,14 +41,14 @@ impl Walker<'_> {
     }
 
     /// The files that `name` stands for: none for an unknown value, or for a stream such as `/dev/null`.
-    pub fn targets(&self, name: &Value, recursive: bool) -> Vec<Target> {
-        if name.text.chars().eq([UNKNOWN]) {
+    pub fn targets(&mut self, name: &Value, recursive: bool) -> Vec<Target> {
+        if name.is_unknown() {
             // A found folder that is not a pattern stands for some of what lies in it, so `-r` does not widen it.
             let widen = |file: &Target| Target {
                 recursive: file.recursive || (recursive && file.glob),
                 ..file.clone()
             };
-            return name.names.iter().map(widen).collect();
+            return self.copy(name).names.iter().map(widen).collect();
         }
         let path = self.path(name).filter(|path| name.text != "-" && !is_stream(path));
         path.map(|path| Target { recursive, ..value::target(&path) }).into_iter().collect()
@@ -56,7 +56,7 @@ impl Walker<'_> {
 
     /// Reads a file, or standard input for `-`, and returns the content.
     pub fn read(&mut self, name: &Value, how: Reading, recursive: bool) -> Value {
-        if matches!(name.text.as_str(), "-" | "/dev/stdin" | "/dev/fd/0") {
+        if name.is_stdin() {
             return self.input();
         }
         let mut content = self.content(name).unwrap_or_else(Value::unknown);
@@ -72,7 +72,8 @@ impl Walker<'_> {
 
     /// What this command has put into the file, or into the pipe of a `<( )`.
     pub fn content(&mut self, name: &Value) -> Option<Value> {
-        let (path, content) = self.written.remove_entry(&self.path(name)?)?;
+        let path = self.path(name)?;
+        let content = self.written.remove(&path)?;
         let mut copy = self.copy(&content);
         // A download that was saved first is judged as a file, whose own `Write` tells where it came from.
         if !is_stream(&path) {
@@ -91,6 +92,13 @@ impl Walker<'_> {
     pub fn write(&mut self, name: &Value, how: Writing, content: &Value) {
         for file in self.targets(name, false) {
             self.write_to(file, how, content);
+        }
+    }
+
+    /// Changes the mode, the owner or the like.
+    pub fn change_attributes(&mut self, name: &Value, recursive: bool) {
+        for file in self.targets(name, recursive) {
+            self.write_to(file, Writing::Attributes, &Value::default());
         }
     }
 
@@ -119,6 +127,7 @@ impl Walker<'_> {
 
     /// Sends `content`, and returns the answer.
     pub fn send(&mut self, host: &str, channel: Channel, content: &Value) -> Value {
+        let host = if self.affords(host.len()) { host } else { "" };
         let carries = self.copy(content).carried();
         self.emit(Effect::Send { host: host.into(), channel, carries });
         Value::from_sources([Source::Network(host.into())])

@@ -2,6 +2,7 @@
 
 use super::ast::{Part, Word};
 use super::braces;
+use super::budget::WORD_COST;
 use super::scope::is_name;
 use super::value::{OPEN, TILDE, UNKNOWN, Value, WILDCARDS, activate, deactivate};
 use super::walk::Walker;
@@ -53,6 +54,7 @@ impl Walker<'_> {
 
     /// `word` where it is neither split nor matched against files: in an assignment or a heredoc.
     pub fn whole(&mut self, word: &Word) -> Value {
+        self.spend(WORD_COST);
         let mut whole = Value::default();
         for part in word {
             whole.push(&Value::join(&self.part(part, "~"), " "));
@@ -84,6 +86,7 @@ impl Walker<'_> {
     }
 
     fn part(&mut self, part: &Part, special: &str) -> Vec<Value> {
+        self.spend(WORD_COST);
         let value = match part {
             Part::Bare(text) => self.literal(activate(text, special)),
             Part::Quoted(text) => self.literal(text.clone()),
@@ -99,10 +102,10 @@ impl Walker<'_> {
                 self.written.insert(pipe.clone(), output);
                 Value::new(pipe)
             }
-            Part::Computed(words) => {
-                words.iter().for_each(|word| drop(self.whole(word)));
+            Part::Computed(words) => self.deeper(|walker| {
+                words.iter().for_each(|word| drop(walker.whole(word)));
                 Value::unknown()
-            }
+            }),
         };
         vec![value]
     }
@@ -118,7 +121,9 @@ impl Walker<'_> {
     }
 
     fn parameter(&mut self, name: &str, operator: &str, operand: &Word) -> Vec<Value> {
-        let operand = self.whole(operand);
+        self.spend(name.len());
+        let operand =
+            if operand.is_empty() { Value::default() } else { self.deeper(|walker| walker.whole(operand)) };
         let known = self.lookup(name);
         let is_set = known.as_ref().is_some_and(|values| values.iter().any(|value| !value.text.is_empty()));
         let values = known
@@ -140,6 +145,7 @@ impl Walker<'_> {
             }
             ":+" | "+" => vec![operand],
             "prefix" => vec![Value::unknown()],
+            _ if !self.affords(values.len() * operand.text.len()) => vec![Value::unknown()],
             _ => values
                 .iter()
                 .map(|value| trimmed(value, operator, &operand).unwrap_or_else(|| value.filtered()))
@@ -152,16 +158,21 @@ impl Walker<'_> {
         let (elements, range) = match (name, name.parse::<usize>()) {
             ("@" | "*", _) => (self.scope.arguments.clone()?, 0..usize::MAX),
             (_, Ok(position @ 1..)) => (self.scope.arguments.clone()?, position - 1..position),
-            ("PWD", _) => return Some(vec![Value::new(self.scope.cwd.as_deref()?)]),
+            ("PWD", _) => return Some(vec![Value::new(&*self.cwd()?)]),
             // Any number will do in the name of a scratch file.
             ("$" | "RANDOM" | "BASHPID", _) => return Some(vec![Value::new("0")]),
             _ => (self.scope.get(name)?, 0..usize::MAX),
         };
         let chosen = elements.get(range.start..range.end.min(elements.len())).unwrap_or_default();
-        if !self.affords(chosen.len() * 16) {
+        if !self.affords(chosen.len() * WORD_COST) {
             return None;
         }
         Some(chosen.iter().map(|value| self.copy(value)).collect())
+    }
+
+    /// A plain variable's content, if the command shows it.
+    pub fn variable(&mut self, name: &str) -> Option<Value> {
+        Some(Value::join(&self.lookup(name)?, " "))
     }
 
     fn alternatives(&mut self, field: Value, values: &mut Vec<Value>) {
@@ -188,7 +199,7 @@ impl Walker<'_> {
     }
 
     /// Expands `~`, at the start or after `name=`, and makes what is left of it and of braces ordinary.
-    fn finish(&self, mut value: Value) -> Value {
+    fn finish(&mut self, mut value: Value) -> Value {
         if let Some((before, after)) = value.text.split_once(TILDE)
             && (before.is_empty() || before.strip_suffix('=').is_some_and(is_name))
         {
@@ -201,15 +212,20 @@ impl Walker<'_> {
         value
     }
 
-    fn home_of(&self, user: &str) -> Option<String> {
+    fn home_of(&mut self, user: &str) -> Option<String> {
         match user {
-            "" => self.scope.text("HOME").map(String::from),
-            "+" => self.scope.cwd.as_deref().map(String::from),
+            "" => self.variable("HOME").map(|home| home.text),
+            "+" => self.cwd().as_deref().map(String::from),
             _ if user == path::name(self.home) => Some(self.home.into()),
             "root" => Some("/root".into()),
-            _ => is_name(user).then(|| format!("/home/{user}")),
+            _ => is_user_name(user).then(|| format!("/home/{user}")),
         }
     }
+}
+
+fn is_user_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
 /// `${x%suffix}`, `${x##*/}`, `${x/a/b}` and their kin, for patterns that are literal but for a `*` at the open end.

@@ -2,9 +2,12 @@
 
 mod ast;
 mod braces;
+mod budget;
 mod code;
 mod emit;
+mod escapes;
 mod expand;
+mod functions;
 mod host;
 mod inline;
 mod parse;

@@ -2,7 +2,7 @@
 
 use super::ast::{Part, Redirect, RedirectKind, Script, Stage};
 use super::host_of;
-use super::value::{UNKNOWN, Value};
+use super::value::Value;
 use super::walk::Walker;
 use crate::model::{Channel, Mark, Reading, Source, Target, Writing};
 
@@ -97,14 +97,16 @@ impl Walker<'_> {
     /// The host that a redirection reaches: by name, or through a descriptor that was opened earlier.
     fn socket_of(&mut self, kind: RedirectKind, name: &Value) -> Option<String> {
         if kind == RedirectKind::Duplicate {
-            return self.socket.clone().filter(|_| name.text.parse::<u32>().is_ok_and(|fd| fd > 2));
+            let host = self.socket.clone().filter(|_| name.text.parse::<u32>().is_ok_and(|fd| fd > 2))?;
+            return self.affords(host.len()).then(|| host.to_string());
         }
         let address = name.after("/dev/tcp/").or_else(|| name.after("/dev/udp/"))?;
-        self.socket = Some(host_of(&address.plain()));
-        self.socket.clone()
+        let host = host_of(&address.plain());
+        self.socket = Some(host.as_str().into());
+        Some(host)
     }
 }
 
 fn is_summary(output: &Value) -> bool {
-    output.sources.is_empty() && output.text.chars().eq([UNKNOWN])
+    output.sources.is_empty() && output.is_unknown()
 }

@@ -49,16 +49,20 @@ fn short(effect: &Effect) -> String {
     head + &sources(effect.sources())
 }
 
-/// Each line is `command ⇒ effects`, with `⏎` for a line break in the command.
+/// Each line is `command ⇒ effects`, with `⏎` for a line break in the command. It is also tried as Windows saves it.
 #[track_caller]
 fn check(examples: &str) {
     let mut wrong = Vec::new();
     for line in examples.lines().filter(|line| !line.trim().is_empty()) {
         let (command, expected) = line.split_once('⇒').expect("an example has an arrow");
-        let effects = analysed(&command.trim().replace('⏎', "\n")).effects;
-        let actual = effects.iter().map(short).collect::<Vec<_>>().join(", ");
-        if actual != expected.trim() {
-            wrong.push(format!("{}\n    but got {actual}", line.trim()));
+        let command = command.trim();
+        for text in
+            [command.replace('⏎', "\n"), format!("\u{feff}\r\n{}\r\n\r\n", command.replace('⏎', "\r\n"))]
+        {
+            let actual = analysed(&text).effects.iter().map(short).collect::<Vec<_>>().join(", ");
+            if actual != expected.trim() {
+                wrong.push(format!("{text:?} ⇒{expected}\n    but got {actual}"));
+            }
         }
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
@@ -165,6 +169,12 @@ fn hosts() {
 
 #[test]
 fn a_cap_is_reported_and_hides_nothing_after_it() {
+    let (long, many) = ("x".repeat(4000), "a ".repeat(1000));
+    let in_loop = |body: &str| format!("for i in {{a..z}}{{a..z}}; do {body}; done;");
+    let chain = |open: &str, close: &str| {
+        let (open, close) = (open.repeat(50), close.repeat(50));
+        (1..100).map(|n| format!("f{n}() {{ : {open}$(f{}){close}; }};", n + 1)).collect::<String>() + "f1;"
+    };
     for bomb in [
         format!("a=xx; {}", "a=$a$a; ".repeat(60)),
         format!("echo {};", "{a,b}".repeat(40)),
@@ -172,10 +182,28 @@ fn a_cap_is_reported_and_hides_nothing_after_it() {
         (1..40).map(|n| format!("f{n}() {{ f{0}; f{0}; }}; ", n + 1)).collect::<String>() + "f1;",
         format!("{}true;", "eval ".repeat(100)),
         format!("{}true;", "nice ".repeat(1000)),
+        chain("${a:-", "}"),
+        chain("$[", "]"),
+        in_loop(&format!("[[ {} ]]", "$a".repeat(1000))),
+        in_loop(&format!("[[ ${long} ]]")),
+        in_loop(&format!(": $( #{long}\n)")),
+        in_loop(&format!("for {long} in a; do :; done")),
+        in_loop(&format!("{long}() {{ :; }}")),
+        format!("(cd {long}; rm {many});"),
+        format!("(cd {long}; {});", "pwd;".repeat(1000)),
+        format!("(cd {long}; {});", "git add .;".repeat(1000)),
+        format!("(cd {long}; [[ {} ]]);", "$PWD".repeat(1000)),
+        format!("(HOME={long}; [[ {} ]]);", "~ ".repeat(1000)),
+        format!("a=({many}); [[ ${{a[@]/a/{long}}} ]];"),
+        format!("exec 3>/dev/tcp/{long}/1 {};", ">&3 ".repeat(1000)),
+        format!("cp {many} {long};"),
+        format!("wget -P {long} {many};"),
+        format!("gzip -o {long} {many};"),
+        format!("find {long} {};", "-delete ".repeat(1000)),
     ] {
         let effects = analysed(&format!("{bomb} rm -rf $HOME")).effects;
-        assert!(matches!(effects[0], Effect::Marked { mark: Mark::Unanalysed, .. }), "{bomb}");
-        assert_eq!(effects.last().map(short).as_deref(), Some("delete /h+"), "{bomb}");
+        assert!(effects.iter().any(|effect| short(effect) == Mark::Unanalysed.name()), "{bomb:.99}");
+        assert_eq!(effects.last().map(short).as_deref(), Some("delete /h+"), "{bomb:.99}");
     }
 }
 

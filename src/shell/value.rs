@@ -64,6 +64,16 @@ impl Value {
         !self.text.contains(UNKNOWN)
     }
 
+    /// Whether the text is one unknown stretch and nothing else.
+    pub fn is_unknown(&self) -> bool {
+        self.text.chars().eq([UNKNOWN])
+    }
+
+    /// Whether, as the name of a file to read, this means standard input.
+    pub fn is_stdin(&self) -> bool {
+        matches!(self.text.as_str(), "-" | "/dev/stdin" | "/dev/fd/0")
+    }
+
     /// A piece or a rewording of this value.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
         let text = text.into();

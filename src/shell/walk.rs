@@ -4,21 +4,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::ast::{Assignment, Command, Part, Pipeline, Script, Word};
+use super::budget::{Budget, COMMAND_COST};
+use super::functions::Functions;
 use super::scope::{Elements, Scope};
 use super::value::{UNKNOWN, Value};
 use super::{Analysis, Context};
 use crate::content::is_secret_name;
-use crate::model::{Effect, Mark, Reading, Source, path};
-
-/// How deep commands may lie in one another, by any means. It bounds the stack.
-const MOST_DEPTH: usize = 200;
-/// The work allowed for loops, functions and copies of values, in bytes: this much, and so much more for each
-/// byte of the command. Once it is spent, what is left of the text is still walked, but only once.
-const BASE_BUDGET: usize = 2 << 20;
-const BUDGET_PER_BYTE: usize = 48;
-const COMMAND_COST: usize = 128;
-/// Copies up to this size are made even then, so that a spent budget does not hide `$HOME`.
-const SMALL_COPY: usize = 256;
+use crate::model::{Effect, Reading, Source, path};
 
 pub struct Walker<'a> {
     pub home: &'a str,
@@ -35,7 +27,7 @@ pub struct Walker<'a> {
     /// The current command runs on another machine, or in a container.
     pub remote: bool,
     /// The host to which a descriptor was opened with `/dev/tcp`.
-    pub socket: Option<String>,
+    pub socket: Option<Rc<str>>,
     /// How many shells have been started that take their commands from standard input.
     pub listening_shells: usize,
     /// The stack of `pushd`.
@@ -44,10 +36,8 @@ pub struct Walker<'a> {
     pub hidden: Vec<(String, Option<Elements>)>,
     /// The causes already given for `Mark::Unanalysed`.
     pub causes: Vec<&'static str>,
-    functions: HashMap<String, Rc<Script>>,
-    calls: Vec<String>,
-    depth: usize,
-    budget: usize,
+    pub functions: Functions,
+    pub budget: Budget,
 }
 
 impl<'a> Walker<'a> {
@@ -75,10 +65,8 @@ impl<'a> Walker<'a> {
             folders: Vec::new(),
             hidden: Vec::new(),
             causes: Vec::new(),
-            functions: HashMap::new(),
-            calls: Vec::new(),
-            depth: 0,
-            budget: BASE_BUDGET + BUDGET_PER_BYTE * command.len(),
+            functions: Functions::default(),
+            budget: Budget::new(command),
         };
         let output = walker.text(command);
         walker.found.prints_secrets = output.sources.iter().any(|source| match source {
@@ -88,46 +76,6 @@ impl<'a> Walker<'a> {
         let mut seen = std::collections::HashSet::new();
         walker.found.parts.retain(|part| seen.insert(part.clone()));
         walker.found
-    }
-
-    pub fn spend(&mut self, bytes: usize) {
-        self.budget = self.budget.saturating_sub(bytes);
-    }
-
-    /// Pays for a copy of `bytes`, or reports that it cannot be made.
-    pub fn affords(&mut self, bytes: usize) -> bool {
-        self.spend(bytes);
-        bytes <= SMALL_COPY || self.may_repeat()
-    }
-
-    /// Whether there is budget left for walking a piece of text again. If not, that is reported.
-    pub fn may_repeat(&mut self) -> bool {
-        if self.budget == 0 {
-            self.unanalysed("the command expands too far");
-        }
-        self.budget > 0
-    }
-
-    pub fn copy(&mut self, value: &Value) -> Value {
-        let too_dear = self.budget == 0 && value.sources.len() + value.names.len() > SMALL_COPY;
-        if !too_dear && self.affords(value.weight()) { value.clone() } else { Value::unknown() }
-    }
-
-    pub fn input(&mut self) -> Value {
-        let stdin = self.stdin.clone();
-        self.copy(&stdin)
-    }
-
-    /// Takes `step` one level further down, unless that is too deep.
-    pub fn deeper(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
-        if self.depth >= MOST_DEPTH {
-            self.unanalysed("commands are nested too deeply");
-            return Value::unknown();
-        }
-        self.depth += 1;
-        let output = step(self);
-        self.depth -= 1;
-        output
     }
 
     /// Takes `step`, and forgets what it did to variables and the working folder.
@@ -179,6 +127,7 @@ impl<'a> Walker<'a> {
         self.spend(COMMAND_COST);
         match command {
             Command::Simple { assignments, words, text } => {
+                self.spend(text.len());
                 if self.code_depth == 0 && !text.is_empty() {
                     self.found.parts.push(text.clone());
                 }
@@ -215,6 +164,7 @@ impl<'a> Walker<'a> {
             if round > 0 && !self.may_repeat() {
                 break;
             }
+            self.spend(variable.len());
             self.scope.set(variable, value);
             output.push(&self.script(body));
         }
@@ -241,9 +191,9 @@ impl<'a> Walker<'a> {
         let outer: Vec<_> = assignments.iter().map(|each| (&each.name, self.scope.get(&each.name))).collect();
         assignments.iter().for_each(|assignment| self.assign(assignment));
         let Some(name) = argv.first() else { return Value::default() };
-        let output = match self.functions.get(&name.text).cloned() {
-            Some(body) if !self.calls.contains(&name.text) => self.call(&body, argv),
-            _ => self.run(&argv),
+        let output = match self.functions.body(&name.text) {
+            Some(body) => self.call(&body, argv),
+            None => self.run(&argv),
         };
         outer.into_iter().for_each(|(name, elements)| self.scope.replace(name, elements));
         output
@@ -272,67 +222,5 @@ impl<'a> Walker<'a> {
             words => elements.extend(words.iter().flat_map(|word| self.fields(word))),
         }
         self.scope.replace(&assignment.name, Some(Rc::new(elements)));
-    }
-
-    fn define(&mut self, name: &str, body: &Script) {
-        let mut survey = Survey::default();
-        survey.add(name, body, false);
-        if survey.forked_calls > 0 && survey.calls > 1 {
-            self.mark(Mark::ForkBomb, &format!("{name}() starts copies of itself"));
-        }
-        if self.affords(survey.bytes) {
-            self.functions.insert(name.into(), Rc::new(body.clone()));
-        }
-    }
-
-    /// Walks a function's body. A call from within it is not followed, since it runs the same commands again.
-    fn call(&mut self, body: &Script, mut argv: Vec<Value>) -> Value {
-        if !self.may_repeat() {
-            return Value::unknown();
-        }
-        self.calls.push(argv.remove(0).text);
-        let (arguments, hidden) = (self.scope.arguments.replace(Rc::new(argv)), self.hidden.len());
-        let output = self.script(body);
-        for (name, elements) in self.hidden.split_off(hidden).into_iter().rev() {
-            self.scope.replace(&name, elements);
-        }
-        self.scope.arguments = arguments;
-        self.calls.pop();
-        output
-    }
-}
-
-/// A function's size, and how it calls itself.
-#[derive(Default)]
-struct Survey {
-    bytes: usize,
-    calls: usize,
-    /// Calls in a process of their own: in a pipe or in the background.
-    forked_calls: usize,
-}
-
-impl Survey {
-    fn add(&mut self, function: &str, script: &Script, in_background: bool) {
-        for pipeline in script {
-            let background = in_background || pipeline.background;
-            for stage in &pipeline.stages {
-                self.bytes += COMMAND_COST;
-                match &stage.command {
-                    Command::Simple { words, text, .. } => {
-                        self.bytes += text.len();
-                        if matches!(words.as_slice(), [word] if *word == [Part::Bare(function.into())]) {
-                            self.calls += 1;
-                            self.forked_calls += usize::from(background || pipeline.stages.len() > 1);
-                        }
-                    }
-                    Command::Group(body)
-                    | Command::Subshell(body)
-                    | Command::Loop(body)
-                    | Command::For { body, .. }
-                    | Command::Function { body, .. } => self.add(function, body, background),
-                    Command::Expand(_) => {}
-                }
-            }
-        }
     }
 }

@@ -3,6 +3,8 @@
 //! Comments and regular expressions vanish. A string with interpolations becomes `("a" + (b) + "c")`, and
 //! backticks become a call of `qx`.
 
+use unicode_normalization::char::is_combining_mark;
+
 use super::Language::{self, Node, Perl, Python, Ruby};
 use super::MAX_DEPTH;
 
@@ -31,8 +33,9 @@ struct Lexer<'a> {
     after_heredocs: Option<&'a str>,
 }
 
+/// Accents and the marks of Indic and Thai writing are no letters, but names have them.
 fn is_name_char(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
+    c.is_alphanumeric() || c == '_' || (!c.is_ascii() && is_combining_mark(c))
 }
 
 fn closer(open: char) -> char {

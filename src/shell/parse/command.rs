@@ -140,7 +140,7 @@ impl<'a> Parser<'a> {
         }
         if written.len() == 1 && words.len() == 1 && self.empty_parentheses() {
             let body = self.nested(Self::body).unwrap_or_default();
-            return Some(Command::Function { name: written[0].into(), body });
+            return Some(Command::Function { name: written[0].into(), body: body.into() });
         }
         (!written.is_empty() || !redirects.is_empty()).then(|| Command::Simple {
             assignments,
@@ -213,7 +213,7 @@ impl<'a> Parser<'a> {
             "function" => {
                 let name = self.name().into();
                 self.empty_parentheses();
-                Command::Function { name, body: self.body() }
+                Command::Function { name, body: self.body().into() }
             }
             _ => self.coprocess(),
         }

@@ -8,6 +8,7 @@ mod tests;
 mod word;
 
 use super::ast::{Script, Word};
+use super::scope::is_name_char;
 use redirect::Heredoc;
 use std::borrow::Cow;
 
@@ -70,10 +71,6 @@ struct Parser<'a> {
 /// Whether an unquoted word ends before this byte.
 fn ends_word(byte: Option<u8>) -> bool {
     matches!(byte, None | Some(b' ' | b'\t' | b'\n' | b';' | b'&' | b'|' | b'(' | b')' | b'<' | b'>'))
-}
-
-fn is_name_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
 }
 
 impl<'a> Parser<'a> {

@@ -6,6 +6,7 @@
 use super::{Parser, is_name_char};
 use crate::shell::ast::{Command, Part, Redirect, RedirectKind, Script, Word};
 use std::mem;
+use std::rc::Rc;
 
 const OPERATORS: [&str; 12] = ["<<<", "<<-", "<<", "<>", "<&", "<", "&>>", "&>", ">>", ">|", ">&", ">"];
 /// The operator of the `Part::Variable` that stands for a body. No real expansion has it.
@@ -161,12 +162,10 @@ pub(super) fn attach_bodies(script: &mut Script, bodies: &mut [Word]) {
                     bodies,
                 );
             }
-            Command::Group(body)
-            | Command::Subshell(body)
-            | Command::Loop(body)
-            | Command::Function { body, .. } => {
-                attach_bodies(body, bodies);
+            Command::Group(body) | Command::Subshell(body) | Command::Loop(body) => {
+                attach_bodies(body, bodies)
             }
+            Command::Function { body, .. } => attach_bodies(Rc::make_mut(body), bodies),
             Command::For { values, body, .. } => {
                 attach_in_words(values, bodies);
                 attach_bodies(body, bodies);

@@ -2,6 +2,7 @@
 
 use super::{Parser, ends_word, is_name_char};
 use crate::shell::ast::{Part, Script, Word};
+use crate::shell::escapes::{self, Style};
 use std::mem;
 
 /// Longest first, so that the first match is the right one.
@@ -255,51 +256,18 @@ impl<'a> Parser<'a> {
 
     /// What follows a `$'`, decoded.
     fn ansi_c(&mut self) -> String {
-        let mut bytes = Vec::new();
+        let start = self.at;
         loop {
-            bytes.extend(self.take_while(|c| c != '\'' && c != '\\').bytes());
+            self.take_while(|c| c != '\'' && c != '\\');
             if !self.eat("\\") {
                 break;
             }
-            self.ansi_c_escape(&mut bytes);
+            self.take_char();
         }
+        let mut text = escapes::decode(&self.text[start..self.at], Style::Quote);
         self.expect("'", "a single quote is not closed");
         // Bash's strings end at a NUL.
-        String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
-    }
-
-    fn ansi_c_escape(&mut self, bytes: &mut Vec<u8>) {
-        if let Some(code) = self.number(8, 3) {
-            return bytes.push(code as u8);
-        }
-        let letter = self.take_char();
-        let code = match letter {
-            "a" => Some(7),
-            "b" => Some(8),
-            "t" => Some(9),
-            "n" => Some(10),
-            "v" => Some(11),
-            "f" => Some(12),
-            "r" => Some(13),
-            "e" | "E" => Some(27),
-            "\\" | "'" | "\"" | "?" => letter.chars().next().map(u32::from),
-            "c" if self.peek().is_some_and(|next| next != b'\'' && next != b'\\') => {
-                self.take_char().chars().next().map(|c| c as u32 & 31)
-            }
-            "x" => self.number(16, 2),
-            "u" => self.number(16, 4),
-            "U" => self.number(16, 8),
-            _ => None,
-        };
-        match code.and_then(char::from_u32) {
-            Some(c) if letter == "x" => bytes.push(c as u8),
-            Some(c) => bytes.extend(c.to_string().bytes()),
-            None => bytes.extend("\\".bytes().chain(letter.bytes())),
-        }
-    }
-
-    fn number(&mut self, radix: u32, most_digits: usize) -> Option<u32> {
-        let digits = self.rest().chars().take(most_digits).take_while(|c| c.is_digit(radix)).count();
-        u32::from_str_radix(self.take(digits), radix).ok()
+        text.truncate(text.find('\0').unwrap_or(text.len()));
+        text
     }
 }

@@ -8,6 +8,7 @@ use super::row::Role::*;
 use super::row::{Prints, Program, among, pure, wrapper};
 use crate::model::{Reading, Source, path};
 use crate::shell::code::Dialect;
+use crate::shell::escapes::{self, Style};
 use crate::shell::scope::{assignment, is_name};
 use crate::shell::value::{UNKNOWN, Value};
 use crate::shell::walk::Walker;
@@ -48,18 +49,21 @@ fn line(text: &str) -> Value {
     Value::new(format!("{text}\n"))
 }
 
-pub fn working_folder(walker: &Walker) -> Value {
-    walker.scope.cwd.as_deref().map_or_else(Value::unknown, line)
+pub fn working_folder(walker: &mut Walker) -> Value {
+    walker.cwd().as_deref().map_or_else(Value::unknown, line)
 }
 
 fn change_folder(walker: &mut Walker, call: &Call) -> Value {
-    let old = walker.scope.cwd.clone();
-    let variable = |walker: &Walker, name| walker.scope.text(name).map_or_else(Value::unknown, Value::new);
+    let old = walker.cwd();
+    let follow = |walker: &mut Walker, variable| {
+        let folder = walker.variable(variable).unwrap_or_else(Value::unknown);
+        walker.change_folder(&folder);
+    };
     match (call.name.as_str(), call.operands.first()) {
         ("popd", _) => walker.scope.cwd = walker.folders.pop().unwrap_or(old.clone()),
         ("pushd", None) => walker.scope.cwd = walker.folders.pop().flatten(),
-        (_, None) => walker.change_folder(&variable(walker, "HOME")),
-        (_, Some(folder)) if folder.text == "-" => walker.change_folder(&variable(walker, "OLDPWD")),
+        (_, None) => follow(walker, "HOME"),
+        (_, Some(folder)) if folder.text == "-" => follow(walker, "OLDPWD"),
         (_, Some(folder)) if folder.text.is_empty() => {}
         (_, Some(folder)) => walker.change_folder(folder),
     }
@@ -75,36 +79,20 @@ fn echo(_: &mut Walker, call: &Call) -> Value {
     let words = call.words.iter().skip_while(|word| among("-n -e -E -ne -en", &word.text));
     let mut output = Value::join(words, " ");
     if call.has("-e") {
-        output.text = unescape(&output.text);
+        output.text = unescape(&output.text, Style::Echo);
     }
     output.text.push_str(if call.has("-n") { "" } else { "\n" });
     output
 }
 
-/// Decodes the backslash escapes of `printf` and `echo -e`.
-fn unescape(text: &str) -> String {
-    let (mut decoded, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once('\\') {
-        decoded.push_str(before);
-        let number = |from: usize, radix| u8::from_str_radix(after.get(from..3)?, radix).ok().map(char::from);
-        let (c, used) = match after.as_bytes().first() {
-            Some(b'n') => ('\n', 1),
-            Some(b't') => ('\t', 1),
-            Some(b'r') => ('\r', 1),
-            Some(b'\\') => ('\\', 1),
-            Some(b'x') => number(1, 16).map_or(('\\', 0), |c| (c, 3)),
-            Some(b'0'..=b'7') => number(0, 8).map_or(('\n', 1), |c| (c, 3)),
-            _ => ('\\', 0),
-        };
-        decoded.push(c);
-        rest = &after[used..];
-    }
-    decoded + rest
+/// A NUL parts names as a newline does, in `printf '%s\0' * | xargs -0`.
+fn unescape(text: &str, style: Style) -> String {
+    escapes::decode(text, style).replace('\0', "\n")
 }
 
 fn printf(walker: &mut Walker, call: &Call) -> Value {
     let Some((format, values)) = call.operands.split_first() else { return Value::default() };
-    let template = unescape(&format.text);
+    let template = unescape(&format.text, Style::Format);
     let (mut output, mut values) = (Value { text: String::new(), ..format.clone() }, values.iter());
     loop {
         let (mut rest, before) = (template.as_str(), values.len());
@@ -117,7 +105,7 @@ fn printf(walker: &mut Walker, call: &Call) -> Value {
                 Some('b') => values
                     .next()
                     .into_iter()
-                    .for_each(|value| output.push(&value.with_text(unescape(&value.text)))),
+                    .for_each(|value| output.push(&value.with_text(unescape(&value.text, Style::Echo)))),
                 _ => values.next().into_iter().for_each(|value| output.push(value)),
             }
             rest = conversion.as_str();
@@ -235,6 +223,6 @@ fn printenv(walker: &mut Walker, call: &Call) -> Value {
     let values = call
         .operands
         .iter()
-        .flat_map(|name| walker.lookup(&name.text).unwrap_or_else(|| vec![Value::variable(&name.text)]));
+        .map(|name| walker.variable(&name.text).unwrap_or_else(|| Value::variable(&name.text)));
     Value::join(&values.collect::<Vec<_>>(), "\n")
 }

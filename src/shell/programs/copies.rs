@@ -33,7 +33,7 @@ pub const PROGRAMS: &[Program] = &[
 ];
 
 /// Each source, with the name that it is written to.
-fn pairs<'c>(call: &'c Call) -> Vec<(&'c Value, Value)> {
+fn pairs<'c>(walker: &mut Walker, call: &'c Call) -> Vec<(&'c Value, Value)> {
     let (sources, destination, is_folder) =
         match (call.value("-t --target-directory"), call.operands.split_last()) {
             (Some(folder), _) => (call.operands.as_slice(), folder, true),
@@ -42,19 +42,15 @@ fn pairs<'c>(call: &'c Call) -> Vec<(&'c Value, Value)> {
             }
             (None, None) => return Vec::new(),
         };
-    let place = |source: &Value| {
+    let mut place = |source: &Value| {
+        let destination = walker.copy(destination);
         // To rsync, `folder/` is what lies in the folder.
         let spelled = if call.name == "rsync" { &source.text } else { source.text.trim_end_matches('/') };
         let name = spelled.rsplit(['/', ':']).next().unwrap_or_default();
-        if is_folder
-            && source.is_known()
-            && !has_wildcard(name)
-            && name != ".."
-            && destination.text.len() < 4096
-        {
+        if is_folder && source.is_known() && !has_wildcard(name) && name != ".." {
             Value::new(format!("{}/{name}", destination.text))
         } else {
-            destination.clone()
+            destination
         }
     };
     sources.iter().map(|source| (source, place(source))).collect()
@@ -65,7 +61,7 @@ fn copy(walker: &mut Walker, call: &Call) -> Value {
 }
 
 pub fn rename(walker: &mut Walker, call: &Call) -> Value {
-    for (source, destination) in pairs(call) {
+    for (source, destination) in pairs(walker, call) {
         let mut content = walker.content(source).unwrap_or_else(Value::unknown);
         for file in walker.targets(source, true) {
             content.sources.push(Source::File(file.clone()));
@@ -80,7 +76,7 @@ fn link(walker: &mut Walker, call: &Call) -> Value {
     let how = if call.has("-f --force") { Writing::Replace } else { Writing::Create };
     let links = match call.operands.as_slice() {
         [only] if !call.has("-t") => vec![(only, Value::new(path::name(&only.text)))],
-        _ => pairs(call),
+        _ => pairs(walker, call),
     };
     for (original, link) in links {
         let originals = walker.targets(original, false).into_iter().map(Source::File);
@@ -104,7 +100,7 @@ fn rsync(walker: &mut Walker, call: &Call) -> Value {
         && !call.is_rehearsal()
         && ssh_host(&destination.text).is_none()
     {
-        pairs(call).iter().for_each(|(_, mirror)| walker.delete(mirror, true));
+        pairs(walker, call).iter().for_each(|(_, mirror)| walker.delete(mirror, true));
     }
     transfer(walker, call, ssh_host)
 }
@@ -126,7 +122,7 @@ pub fn transfer(walker: &mut Walker, call: &Call, host: fn(&str) -> Option<Strin
         walker.mark(Mark::DestroysRemote, call.text);
     }
     let recursive = call.is(Recursive);
-    for (source, destination) in pairs(call) {
+    for (source, destination) in pairs(walker, call) {
         let content = match host(&source.plain()) {
             Some(host) => walker.send(&host, Channel::Network, source),
             None => walker.read(source, Reading::Copied, recursive),

@@ -77,9 +77,7 @@ fn chmod(walker: &mut Walker, call: &Call) -> Value {
     }
     let recursive = call.is(Recursive);
     for name in call.operands.iter().skip(usize::from(!mode_is_option)) {
-        for file in walker.targets(name, recursive) {
-            walker.write_to(file, Writing::Attributes, &Value::default());
-        }
+        walker.change_attributes(name, recursive);
     }
     Value::default()
 }

@@ -5,6 +5,7 @@ use super::row::Role::*;
 use super::row::{Program, among, pure};
 use super::wrappers::for_each_item;
 use crate::model::{Target, Writing};
+use crate::shell::budget::WORD_COST;
 use crate::shell::value::{Value, WILDCARDS, activate};
 use crate::shell::walk::Walker;
 
@@ -27,7 +28,7 @@ struct Filter<'w> {
 
 impl Filter<'_> {
     /// The found files, as a value to hand to a command.
-    fn found(&self, walker: &Walker, roots: &[Value]) -> Value {
+    fn found(&self, walker: &mut Walker, roots: &[Value]) -> Value {
         let by_name = !self.names.is_empty() && self.names.len() * roots.len() <= MOST_PATTERNS;
         let everything = self.names.is_empty() && !self.narrowed;
         let below = if self.only_top_level { "/" } else { "/**/" };
@@ -62,6 +63,8 @@ fn find(walker: &mut Walker, call: &Call) -> Value {
     roots.iter().for_each(|root| walker.list(root, true));
 
     let (mut filter, mut output, mut negated) = (Filter::default(), None::<Value>, false);
+    // Each action goes over the starting points and the names again.
+    let cost = call.text.len() + WORD_COST * roots.len();
     let mut tests = tests.iter();
     while let Some(word) = tests.next() {
         match word.text.as_str() {
@@ -81,10 +84,11 @@ fn find(walker: &mut Walker, call: &Call) -> Value {
                     .into_iter()
                     .for_each(|file| walker.write(file, Writing::Replace, &Value::unknown()));
             }
-            "-delete" if walker.affords(roots.len() * 32) => {
-                walker.delete(&filter.found(walker, roots), false)
+            "-delete" if walker.affords(cost) => {
+                let found = filter.found(walker, roots);
+                walker.delete(&found, false);
             }
-            "-exec" | "-execdir" | "-ok" | "-okdir" if walker.affords(roots.len() * 32) => {
+            "-exec" | "-execdir" | "-ok" | "-okdir" if walker.affords(cost) => {
                 let command: Vec<_> =
                     tests.by_ref().take_while(|word| !among("; +", &word.text)).cloned().collect();
                 let found = filter.found(walker, roots);

@@ -118,8 +118,8 @@ fn git(walker: &mut Walker, call: &Call) -> Value {
 }
 
 /// The folder that git runs in, and the files that `specs` name; the whole folder when there are none.
-fn pathspecs(walker: &Walker, specs: &[Value]) -> Option<(String, Vec<Target>)> {
-    let repo = value::target(walker.scope.cwd.as_deref()?).path;
+fn pathspecs(walker: &mut Walker, specs: &[Value]) -> Option<(String, Vec<Target>)> {
+    let repo = value::target(&walker.cwd()?).path;
     if specs.is_empty() || specs.iter().any(|spec| spec.text == ":/") {
         return Some((repo.clone(), vec![Target::tree(repo)]));
     }
@@ -130,7 +130,9 @@ fn pathspecs(walker: &Walker, specs: &[Value]) -> Option<(String, Vec<Target>)> 
 }
 
 fn discard(walker: &mut Walker, what: Option<Discarding>, specs: &[Value]) -> Value {
-    if let (Some(what), Some((repo, files))) = (what, pathspecs(walker, specs)) {
+    if let Some(what) = what
+        && let Some((repo, files)) = pathspecs(walker, specs)
+    {
         walker.emit(Effect::Discard { repo, what, files });
     }
     Value::unknown()

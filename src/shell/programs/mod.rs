@@ -23,6 +23,7 @@ mod wrappers;
 
 pub use databases::destroys as destroys_data;
 
+use super::budget::WORD_COST;
 use super::value::{UNKNOWN, Value};
 use super::walk::Walker;
 use crate::model::{Mark, path};
@@ -72,7 +73,7 @@ impl Walker<'_> {
     pub fn run(&mut self, argv: &[Value]) -> Value {
         let Some((first, words)) = argv.split_first() else { return Value::default() };
         let text = argv.iter().map(Value::shown).collect::<Vec<_>>().join(" ");
-        if !self.affords(text.len() + 16 * words.len()) {
+        if !self.affords(text.len() + WORD_COST * words.len()) {
             return Value::unknown();
         }
         if !self.remote {

@@ -89,7 +89,8 @@ fn save(walker: &mut Walker, call: &Call, folder: Option<&Value>) -> Value {
         let has_path = address.split("://").last().is_some_and(|rest| rest.contains('/'));
         let name =
             Some(path::name(address)).filter(|name| has_path && !name.is_empty()).unwrap_or("index.html");
-        let file = Value::new(format!("{}/{name}", folder.map_or(".", |folder| &folder.text)));
+        let folder = folder.map_or_else(|| ".".into(), |folder| walker.copy(folder).text);
+        let file = Value::new(format!("{folder}/{name}"));
         walker.write(&file, Writing::Replace, &Value::from_sources([Source::Network(host_of(&url))]));
     }
     Value::default()

@@ -165,11 +165,7 @@ fn change(walker: &mut Walker, call: &Call, output: Value) -> Value {
             Role::Input if in_place => walker.write(value, Writing::Amend, &edit),
             Role::Edited => walker.write(value, Writing::Amend, &edit),
             Role::Created => walker.write(value, Writing::Create, &Value::default()),
-            Role::Attributes => {
-                for file in walker.targets(value, recursive) {
-                    walker.write_to(file, Writing::Attributes, &Value::default());
-                }
-            }
+            Role::Attributes => walker.change_attributes(value, recursive),
             Role::Deleted => walker.delete(value, recursive),
             _ => {}
         }

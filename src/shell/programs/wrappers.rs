@@ -8,7 +8,7 @@ use super::row::{Program, Switch, pure, wrapper};
 use crate::model::{Mark, Reading, Source};
 use crate::shell::code::Dialect;
 use crate::shell::scope::assignment;
-use crate::shell::value::{UNKNOWN, Value};
+use crate::shell::value::Value;
 use crate::shell::walk::Walker;
 
 const AS_ROOT: &[Switch] = &[Marks(Mark::RunsAsRoot)];
@@ -70,7 +70,7 @@ pub const PROGRAMS: &[Program] = &[
 /// Runs what follows the `NAME=value` words; `None` when nothing does.
 fn with_variables(walker: &mut Walker, words: &[Value]) -> Option<Value> {
     let is_setting = |word: &Value| assignment(word).is_some() || word.text == "-";
-    let loaded = |word: &Value| word.text.chars().eq([UNKNOWN]) && words.len() > 1;
+    let loaded = |word: &Value| word.is_unknown() && words.len() > 1;
     let (settings, command) =
         words.split_at(words.iter().position(|word| !is_setting(word) && !loaded(word))?);
     Some(walker.subshell(|walker| {
@@ -133,6 +133,7 @@ pub fn for_each_item(walker: &mut Walker, command: &[Value], placeholder: &str, 
         if round > 0 && !walker.may_repeat() {
             break;
         }
+        walker.spend(command.iter().map(Value::weight).sum());
         let mut argv = command.to_vec();
         for word in argv.iter_mut().filter(|word| !placeholder.is_empty() && word.text.contains(placeholder))
         {

@@ -1,0 +1,87 @@
+//! Shell functions: defining them, calling them, and telling a fork bomb.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::ast::{Command, Part, Script};
+use super::budget::WORD_COST;
+use super::value::Value;
+use super::walk::Walker;
+use crate::model::Mark;
+
+#[derive(Default)]
+pub struct Functions {
+    bodies: HashMap<String, Rc<Script>>,
+    /// The names of those that have been called and have not yet returned.
+    running: Vec<String>,
+}
+
+impl Functions {
+    /// The body to walk for a call. A call from within it is not followed, since it runs the same commands again.
+    pub fn body(&self, name: &String) -> Option<Rc<Script>> {
+        self.bodies.get(name).filter(|_| !self.running.contains(name)).cloned()
+    }
+}
+
+impl Walker<'_> {
+    pub fn define(&mut self, name: &str, body: &Rc<Script>) {
+        let mut survey = Survey::default();
+        survey.add(name, body, false);
+        if survey.forked_calls > 0 && survey.calls > 1 {
+            self.mark(Mark::ForkBomb, &format!("{name}() starts copies of itself"));
+        }
+        self.spend(name.len() + WORD_COST * survey.commands);
+        self.functions.bodies.insert(name.into(), body.clone());
+    }
+
+    pub fn call(&mut self, body: &Script, mut argv: Vec<Value>) -> Value {
+        if !self.may_repeat() {
+            return Value::unknown();
+        }
+        self.functions.running.push(argv.remove(0).text);
+        let (arguments, hidden) = (self.scope.arguments.replace(Rc::new(argv)), self.hidden.len());
+        let output = self.script(body);
+        for (name, elements) in self.hidden.split_off(hidden).into_iter().rev() {
+            self.scope.replace(&name, elements);
+        }
+        self.scope.arguments = arguments;
+        self.functions.running.pop();
+        output
+    }
+}
+
+/// A function's size, and how it calls itself.
+#[derive(Default)]
+struct Survey {
+    commands: usize,
+    calls: usize,
+    /// Calls in a process of their own: in a pipe or in the background.
+    forked_calls: usize,
+}
+
+impl Survey {
+    fn add(&mut self, function: &str, script: &Script, in_background: bool) {
+        for pipeline in script {
+            let background = in_background || pipeline.background;
+            for stage in &pipeline.stages {
+                self.commands += 1;
+                match &stage.command {
+                    Command::Simple { words, .. } => {
+                        if let [word] = words.as_slice()
+                            && matches!(word.as_slice(), [Part::Bare(name)] if name == function)
+                        {
+                            self.calls += 1;
+                            self.forked_calls += usize::from(background || pipeline.stages.len() > 1);
+                        }
+                    }
+                    Command::Group(body)
+                    | Command::Subshell(body)
+                    | Command::Loop(body)
+                    | Command::For { body, .. } => self.add(function, body, background),
+                    Command::Function { body, .. } => self.add(function, body, background),
+                    Command::Expand(_) => {}
+                }
+            }
+        }
+    }
+}
