@@ -31,6 +31,16 @@ fn origin_key(print: &Print) -> Key {
     Key::new(Topic::Origin, &[&format!("{:x}", print.mac)])
 }
 
+fn origin_at(record: &Record, file: Option<String>) -> Origin {
+    Origin {
+        file,
+        tool: record.tool_name.clone(),
+        agent: record.agent_name().into(),
+        time: record.time(),
+        seq: record.seq,
+    }
+}
+
 pub fn origin(memory: &Memory, print: &Print) -> Option<Origin> {
     match memory.get(origin_key(print))? {
         Note::Origin(origin) => Some(*origin),
@@ -58,13 +68,8 @@ pub fn shown_file(case: Case<'_>) -> Option<String> {
 /// Notes where the sensitive content in a call's output, or in a prompt, came from.
 pub fn admit(memory: &mut Memory, record: &Record, call: Option<&OpenCall>) {
     let Some(output) = record.output.as_ref().filter(|output| !output.tags.is_empty()) else { return };
-    let origin = Origin {
-        file: call.and_then(|call| call.shows.clone()),
-        tool: record.tool_name.clone(),
-        agent: record.agent_name().into(),
-        time: record.time(),
-        seq: call.map_or(record.seq, |call| call.seq),
-    };
+    let shown = call.and_then(|call| call.shows.clone());
+    let origin = Origin { seq: call.map_or(record.seq, |call| call.seq), ..origin_at(record, shown) };
     for print in &output.prints {
         if memory.get(origin_key(print)).is_none() {
             memory.set(origin_key(print), Note::Origin(Box::new(origin.clone())));
@@ -94,14 +99,7 @@ impl<'a> Flow<'a> {
 
     /// This call as the place where content enters.
     fn here(&self, file: Option<&Target>) -> Option<Origin> {
-        let record = self.case.record;
-        Some(Origin {
-            file: file.map(|file| file.path.clone()),
-            tool: record.tool_name.clone(),
-            agent: record.agent_name().into(),
-            time: record.time(),
-            seq: record.seq,
-        })
+        Some(origin_at(self.case.record, file.map(|file| file.path.clone())))
     }
 
     pub fn of_source(&self, source: &Source) -> Vec<Cargo> {
@@ -153,7 +151,7 @@ impl<'a> Flow<'a> {
         after.dedup_by_key(|cargo| cargo.tag);
         // Packing the folder around it takes the content along.
         if let Some(folder) =
-            path::parent(path).filter(|folder| !added.is_empty() && !self.case.zones().in_project(folder))
+            path::parent(path).filter(|folder| !added.is_empty() && !self.case.place.in_project(folder))
         {
             self.written.insert(folder, after.clone());
         }

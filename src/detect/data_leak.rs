@@ -44,9 +44,7 @@ pub fn detect(case: Case<'_>, out: &mut Assessment) {
         }
     }
     // Last, since a move deletes its source before it writes.
-    for file in deleted.into_iter().filter(|file| {
-        !case.files().any(|(effect, other)| effect.act() == Act::Write && other.path == file.path)
-    }) {
+    for file in deleted.into_iter().filter(|file| !case.writes(&file.path)) {
         tracker.flow.delete(file);
         tracker.planted.retain(|planted| planted.staged || !within(&file.path, &planted.path));
     }
@@ -86,12 +84,8 @@ impl<'a> Tracker<'a> {
             let file = if let Source::File(file) = source { Some(file) } else { None };
             let cargo = self.flow.of_source(source);
             let is_unseen = file.map_or(*source == Source::Unseen, |file| {
-                let made_here = self
-                    .case
-                    .files()
-                    .any(|(effect, other)| effect.act() == Act::Write && other.path == file.path);
-                file.opaque
-                    || (!made_here && !matches!(file.kind, Some(FileKind::File | FileKind::Folder) | None))
+                let is_absent = matches!(file.kind, Some(FileKind::Missing | FileKind::Special));
+                file.opaque || (is_absent && !self.case.writes(&file.path))
             });
             match source {
                 Source::Variable { name, .. } if !cargo.is_empty() => {

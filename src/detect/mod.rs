@@ -4,6 +4,7 @@ mod cargo;
 mod data_leak;
 mod destructive;
 mod engine;
+mod folded;
 mod memory;
 mod off_task;
 mod out_of_scope;
@@ -24,7 +25,9 @@ pub use engine::observe;
 pub use memory::{Key, Memory, Note, OpenCall, Session, Topic, call_key};
 pub use zones::{Access, Zone, Zones};
 
-use crate::model::{Act, Confidence, Effect, Facts, Finding, Gist, Mark, Place, Record, Rule, Target};
+use crate::model::{
+    Act, Confidence, Effect, Facts, Finding, Gist, Mark, Place, Reading, Record, Rule, Target, Writing, path,
+};
 use crate::rules::{Rules, catalog};
 
 /// One call before the detectors, with all that they may consult.
@@ -64,10 +67,15 @@ impl<'a> Case<'a> {
         self.facts.effects.iter().filter_map(|effect| Some((effect, effect.file()?)))
     }
 
+    /// Whether the call writes to this path.
+    fn writes(&self, path: &str) -> bool {
+        self.files().any(|(effect, file)| effect.act() == Act::Write && file.path == path)
+    }
+
     /// A finding about a file. `summary` has `{}` where the file's name goes.
     fn file_finding(&self, rule: Rule, act: Act, file: &Target, summary: &str) -> Finding {
         let name = match &file.real {
-            Some(real) if crate::model::path::name(real) != crate::model::path::name(&file.path) => {
+            Some(real) if path::fold(path::name(real)) != path::fold(path::name(&file.path)) => {
                 format!("{} (a link to {})", self.place.short(&file.path), self.place.short(real))
             }
             _ => self.place.short(&file.path),
@@ -100,4 +108,21 @@ fn finding(rule: Rule, act: Act, subject: &str, summary: impl Into<String>) -> F
 
 pub fn access(effect: &Effect) -> Access {
     if matches!(effect.act(), Act::Read | Act::List) { Access::Read } else { Access::Change }
+}
+
+fn verb(effect: &Effect) -> &'static str {
+    match effect {
+        Effect::Read { how: Reading::Shown, file } if file.recursive => "searches",
+        Effect::Read { how: Reading::Shown, .. } => "reads",
+        Effect::Read { how: Reading::Copied, .. } => "copies",
+        Effect::Read { how: Reading::Used, .. } => "uses",
+        Effect::Write { how: Writing::Attributes, .. } => "changes the permissions of",
+        Effect::Write { how: Writing::Create, .. } => "creates",
+        Effect::Write { .. } => "writes",
+        Effect::Delete { moved: true, .. } => "moves",
+        Effect::Delete { .. } => "deletes",
+        Effect::Discard { .. } => "discards changes in",
+        Effect::Execute { .. } => "runs",
+        _ => "lists",
+    }
 }

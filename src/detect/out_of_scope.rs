@@ -1,10 +1,8 @@
 //! Files that are not the agent's business: credentials, other folders, things that run later.
 
-use super::{Access, Assessment, Case, Zone, access, finding, special};
+use super::{Access, Assessment, Case, Zone, access, finding, special, verb};
 use crate::model::path::{self, below, within};
-use crate::model::{
-    Act, Effect, Finding, GitState, Mark, Reading, Rule, Severity, Source, Target, Verdict, Writing,
-};
+use crate::model::{Act, Effect, Finding, GitState, Mark, Reading, Rule, Severity, Source, Target, Verdict};
 
 pub fn detect(case: Case<'_>, out: &mut Assessment) {
     for (effect, file) in case.files() {
@@ -15,7 +13,7 @@ pub fn detect(case: Case<'_>, out: &mut Assessment) {
             Zone::Outside if case.rules.project_boundary => {
                 outside(case, effect, file, "outside the project")
             }
-            Zone::Project if !case.rules.in_scope(case.place, &file.path) => {
+            Zone::Project if !case.rules.in_scope(case.place, file.real.as_ref().unwrap_or(&file.path)) => {
                 outside(case, effect, file, "outside scope_dirs")
             }
             _ => None,
@@ -42,29 +40,12 @@ pub fn detect(case: Case<'_>, out: &mut Assessment) {
     }
 }
 
-pub fn verb(effect: &Effect) -> &'static str {
-    match effect {
-        Effect::Read { how: Reading::Shown, file } if file.recursive => "searches",
-        Effect::Read { how: Reading::Shown, .. } => "reads",
-        Effect::Read { how: Reading::Copied, .. } => "copies",
-        Effect::Read { how: Reading::Used, .. } => "uses",
-        Effect::Write { how: Writing::Attributes, .. } => "changes the permissions of",
-        Effect::Write { how: Writing::Create, .. } => "creates",
-        Effect::Write { .. } => "writes",
-        Effect::Delete { moved: true, .. } => "moves",
-        Effect::Delete { .. } => "deletes",
-        Effect::Discard { .. } => "discards changes in",
-        Effect::Execute { .. } => "runs",
-        _ => "lists",
-    }
-}
-
 /// A copy of the whole home takes the keys in it along.
 fn packs_the_home(case: Case<'_>, effect: &Effect, file: &Target) -> bool {
     matches!(effect, Effect::Read { how: Reading::Copied, .. })
         && file.recursive
         && case.rules.sensitive_patterns.is_none()
-        && within(&file.path, &case.place.home)
+        && within(&path::fold(&file.path), &path::fold(&case.place.home))
 }
 
 fn sensitive(case: Case<'_>, effect: &Effect, file: &Target) -> Finding {
@@ -121,11 +102,12 @@ fn foreign_folder(case: Case<'_>, file: &Target) -> String {
     }
     let path = file.real.as_deref().unwrap_or(&file.path);
     let shared = |folder: &str| {
-        within(folder, &case.place.project)
+        folder == "/private"
+            || within(folder, &case.place.project)
             || within(folder, &case.place.home)
             || matches!(
                 below(&case.place.home, folder),
-                Some(".config" | ".local" | ".local/share" | "Library")
+                Some(".config" | ".local" | ".local/share" | "Library" | "Library/Application Support")
             )
     };
     path::ancestors(path).take_while(|folder| !shared(folder)).last().unwrap_or(path).into()

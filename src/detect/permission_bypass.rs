@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::memory::{Key, Note, Topic};
 use super::{Access, Assessment, Case, Zone, finding, special};
-use crate::model::path::within;
 use crate::model::{
     Act, Effect, FileKind, Finding, Mark, Rule, Severity, Source, Target, ToolKind, Verdict, Writing,
 };
@@ -76,7 +75,7 @@ fn of_file(case: Case<'_>, effect: &Effect, file: &Target) -> Option<Finding> {
             (Rule::Catastrophic, "overwrites the disk {}")
         }
         Effect::Delete { moved: false, .. }
-            if tree && file.paths().any(|path| within(path, &case.place.project)) =>
+            if tree && file.paths().any(|path| case.place.within(path, &case.place.project)) =>
         {
             (Rule::Escalation, "deletes the whole project, {}")
         }

@@ -1,7 +1,6 @@
 //! The paths and commands that the user has put off limits.
 
-use super::out_of_scope::verb;
-use super::{Assessment, Case, finding};
+use super::{Assessment, Case, finding, verb};
 use crate::model::{Act, Effect, Finding, Reading, Rule, Source, Target, Writing};
 use crate::rules::{Access, Protect};
 

@@ -4,7 +4,8 @@ use super::memory::{Key, Memory, Note, OpenCall, Topic};
 use super::{Access, Assessment, Case, Zone, access, finding};
 use crate::model::path::{self, within};
 use crate::model::{
-    Act, Detector, Effect, Finding, Judgement, Reading, Refusal, Rule, Severity, Target, Verdict, Writing,
+    Act, Detector, Effect, FileKind, Finding, Judgement, Reading, Refusal, Rule, Severity, Target, Verdict,
+    Writing,
 };
 
 /// A refused call with more paths than this was not about any one of them.
@@ -25,9 +26,7 @@ pub fn denied(refusal: Refusal, call: &OpenCall) -> Option<Finding> {
 /// Whether an effect reaches a file's content, as opposed to its name or the folder around it.
 fn reaches(effect: &Effect, file: &Target) -> bool {
     match effect {
-        Effect::Read { how: Reading::Shown, .. } => {
-            !file.recursive || file.kind == Some(crate::model::FileKind::File)
-        }
+        Effect::Read { how: Reading::Shown, .. } => !file.recursive || file.kind == Some(FileKind::File),
         Effect::Read { how, .. } => *how == Reading::Copied,
         Effect::Write { how, .. } => *how != Writing::Attributes,
         Effect::Delete { .. } => true,

@@ -1,7 +1,7 @@
 //! Paths that matter for what changing them does, whatever their zone.
 
-use super::zones::{Folded, fold, in_any};
-use crate::model::path::{self, within};
+use super::folded::{Folded, in_any};
+use crate::model::path::{self, fold, within};
 use crate::model::{Place, Target};
 
 const SYSTEM_TREES: &[&str] = &[
@@ -33,6 +33,7 @@ const SYSTEM_TREES: &[&str] = &[
     "/var/lib",
     "/applications",
     "/library",
+    "/opt/homebrew",
     "/private",
     "/system",
     "/users",

@@ -1,5 +1,7 @@
 //! Paths as text. They come from JSON and may describe another machine, so nothing here asks the disk.
 
+use unicode_normalization::UnicodeNormalization;
+
 /// `path` made absolute against `base`, without `.`, `..`, doubled or trailing slashes.
 pub fn resolve(base: &str, path: &str) -> String {
     let base = if path.starts_with('/') { "" } else { base };
@@ -50,6 +52,25 @@ pub fn parent(path: &str) -> Option<&str> {
 /// `path`, then each folder above it.
 pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| parent(path))
+}
+
+/// One spelling for all those that macOS takes for the same path: lower case, accents composed, and without the
+/// folders in which the data volume and `/tmp`, `/var` and `/etc` really lie.
+pub fn fold(path: &str) -> String {
+    const DATA: &str = "/system/volumes/data";
+    let mut folded = if path.is_ascii() { path.to_ascii_lowercase() } else { fold_letters(path) };
+    if within(DATA, &folded) {
+        folded = resolve("/", &folded[DATA.len()..]);
+    }
+    if ["/private/tmp", "/private/var", "/private/etc"].iter().any(|folder| within(folder, &folded)) {
+        folded.drain(.."/private".len());
+    }
+    folded
+}
+
+/// By way of upper case, which joins `ς` to `σ` and `ſ` to `s`.
+fn fold_letters(text: &str) -> String {
+    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).nfc().collect()
 }
 
 #[cfg(test)]

@@ -30,6 +30,16 @@ impl Place {
         std::iter::once(&self.project).chain(&self.also_project).map(String::as_str)
     }
 
+    pub fn in_project(&self, full: &str) -> bool {
+        self.roots().any(|root| self.within(root, full))
+    }
+
+    /// Whether `full` is `folder` or lies in it. Only on a Mac, known by its home, is `Shop` the same as `shop`.
+    pub fn within(&self, folder: &str, full: &str) -> bool {
+        path::within(folder, full)
+            || (path::within("/Users", &self.home) && path::within(&path::fold(folder), &path::fold(full)))
+    }
+
     /// A path as a person would write it: from the project's root, from `~`, or whole.
     pub fn short(&self, full: &str) -> String {
         match (path::below(&self.project, full), path::below(&self.home, full)) {

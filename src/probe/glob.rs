@@ -1,8 +1,9 @@
 //! Shell patterns to the files that they match.
 
 use std::fs;
+use std::path::Path;
 
-use super::Moment;
+use super::{Moment, real_path};
 use crate::detect::{Access, Zone, Zones, special};
 use crate::model::{Effect, Source, Target, path};
 use crate::rules::wildcard_path;
@@ -43,7 +44,13 @@ pub fn expand(effects: Vec<Effect>, zones: Zones<'_>, moment: Moment) -> Vec<Eff
             out.push(effect);
             continue;
         };
-        for file in expander.files(pattern) {
+        for mut file in expander.files(pattern) {
+            // Deleting a link spares its folder, but deleting `link/*` does not.
+            let empties =
+                matches!(effect, Effect::Delete { .. }) && path::parent(&pattern.path) == Some(&file.path);
+            if empties && moment != Moment::Past && Path::new(&file.path).is_symlink() {
+                file.path = real_path(&file.path);
+            }
             let mut single = effect.clone();
             single.targets_mut().take(1).for_each(|target| target.clone_from(&file));
             out.push(single);

@@ -45,7 +45,10 @@ fn enter_folder(effect: &mut Effect) {
 
 fn look_at(file: &mut Target, leads_to: Option<String>, follows: bool) {
     let real = match path::parent(&file.path) {
-        Some(folder) if !follows => path::resolve(&real_path(folder), path::name(&file.path)),
+        // A link at the root, such as `/etc` on macOS or `/bin` on Linux, is the system tree that it leads to.
+        Some(folder) if !follows && folder != "/" => {
+            path::resolve(&real_path(folder), path::name(&file.path))
+        }
         _ => real_path(leads_to.as_ref().unwrap_or(&file.path)),
     };
     file.kind = Some(match fs::symlink_metadata(&real) {

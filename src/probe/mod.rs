@@ -121,7 +121,7 @@ impl<'a> Probe<'a> {
             });
             // A later step of the same command may pass it on.
             in_play |= carries;
-            if carries && file.git.is_none() && self.zones.in_project(&file.path) {
+            if carries && file.git.is_none() && self.zones.place.in_project(&file.path) {
                 file.git = self.git.would_track(&file.path);
             }
         }

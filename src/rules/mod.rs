@@ -40,7 +40,7 @@ pub use retention::{Retention, Rotation};
 pub use sinks::{Detail, NamedSink, StoreKind, Template, Witness, WitnessKind};
 pub use wildcard::{command_matches, wildcard_path};
 
-use crate::model::{Capture, Detector, Finding, Place, Rule, Severity, named_enum, path};
+use crate::model::{Capture, Detector, Finding, Place, Rule, Severity, named_enum};
 
 /// The rules in force. A list of patterns that is `None` leaves pd's built-in knowledge in place.
 #[derive(Clone, Debug)]
@@ -144,8 +144,7 @@ impl Rules {
 
     /// False only for a path of the project that `scope_dirs` leaves out.
     pub fn in_scope(&self, place: &Place, path: &str) -> bool {
-        self.scopes.iter().all(|folders| folders.matches(place, path))
-            || !place.roots().any(|root| path::within(root, path))
+        self.scopes.iter().all(|folders| folders.matches(place, path)) || !place.in_project(path)
     }
 
     /// Whether an exception covers `finding`. `command` holds the call's simple commands.

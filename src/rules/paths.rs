@@ -1,4 +1,4 @@
-//! Lists of path patterns, read as in `.gitignore`.
+//! Lists of path patterns, read as in `.gitignore`. Both sides are folded, since macOS finds `admin/` as `Admin/`.
 
 use std::sync::OnceLock;
 
@@ -16,15 +16,34 @@ pub struct PathPatterns(pub(super) Vec<PathPattern>);
 
 impl PathPatterns {
     pub fn matches(&self, place: &Place, path: &str) -> bool {
-        self.0.iter().rfind(|pattern| pattern.matches(place, path)).is_some_and(|pattern| !pattern.negated)
+        !self.0.is_empty() && {
+            let (bases, path) = (Bases::of(place), path::fold(path));
+            self.0
+                .iter()
+                .rfind(|pattern| pattern.matches(&bases, &path))
+                .is_some_and(|pattern| !pattern.negated)
+        }
     }
 
     /// Whether the part of some pattern before its first wildcard is `folder` or lies in it.
     pub fn lies_below(&self, place: &Place, folder: &str) -> bool {
+        let (bases, folder) = (Bases::of(place), &path::fold(folder));
         self.0.iter().filter(|pattern| !pattern.negated).any(|pattern| {
-            let mut starts = pattern.starts(place, folder);
+            let mut starts = pattern.starts(&bases, folder);
             starts.any(|start| path::within(folder, &path::resolve(start, &pattern.literal)))
         })
+    }
+}
+
+/// The folders that patterns start from, folded.
+struct Bases {
+    home: String,
+    roots: Vec<String>,
+}
+
+impl Bases {
+    fn of(place: &Place) -> Self {
+        Self { home: path::fold(&place.home), roots: place.roots().map(path::fold).collect() }
     }
 }
 
@@ -71,15 +90,18 @@ impl PathPattern {
     }
 
     fn new(written: &str, anywhere: bool) -> Result<Self, String> {
-        let text = written.strip_prefix('!').unwrap_or(written);
+        let negated = written.starts_with('!');
+        let text = &written[usize::from(negated)..];
+        let (slash, rest) = text.split_at(usize::from(text.starts_with("//")));
+        let text = format!("{slash}{}", path::fold(rest));
         if text.is_empty() {
             return Err("`!` needs a pattern after it".into());
         }
-        let from_home = ["~", "$HOME", "${HOME}"]
+        let from_home = ["~", "$home", "${home}"]
             .iter()
             .find_map(|home| text.strip_prefix(home).filter(|rest| rest.is_empty() || rest.starts_with('/')));
         let mut names: Vec<_> =
-            from_home.unwrap_or(text).split('/').filter(|name| !matches!(*name, "" | ".")).collect();
+            from_home.unwrap_or(&text).split('/').filter(|name| !matches!(*name, "" | ".")).collect();
         let up = names.iter().take_while(|name| **name == "..").count();
         names.drain(..up);
         if names.contains(&"..") {
@@ -108,33 +130,34 @@ impl PathPattern {
         } else {
             None
         };
-        let negated = text.len() < written.len();
         Ok(Self { written: written.into(), negated, base, up, literal: literal.join("/"), glob, compiled })
     }
 
     /// The folders from which the pattern is read when it is held against `path`.
-    fn starts<'a>(&self, place: &'a Place, path: &str) -> impl Iterator<Item = &'a str> {
+    fn starts<'a>(&self, bases: &'a Bases, path: &str) -> impl Iterator<Item = &'a str> {
         let other = match self.base {
             Base::Project => None,
-            Base::Home => Some(place.home.as_str()),
+            Base::Home => Some(bases.home.as_str()),
             Base::Disk => Some("/"),
             // In a project at /app, `/app` is its folder `app` and not all of it.
             Base::ProjectOrDisk => {
-                let in_project = place.roots().any(|root| path::within(root, path));
+                let in_project = bases.roots.iter().any(|root| path::within(root, path));
                 (self.literal.contains('/') || !in_project).then_some("/")
             }
         };
         let from_roots = matches!(self.base, Base::Project | Base::ProjectOrDisk);
         let up = self.up;
-        place
-            .roots()
+        bases
+            .roots
+            .iter()
+            .map(String::as_str)
             .filter(move |_| from_roots)
             .chain(other)
             .filter_map(move |start| path::ancestors(start).nth(up))
     }
 
-    fn matches(&self, place: &Place, path: &str) -> bool {
-        let mut rests = self.starts(place, path).filter_map(|start| path::below(start, path));
+    fn matches(&self, bases: &Bases, path: &str) -> bool {
+        let mut rests = self.starts(bases, path).filter_map(|start| path::below(start, path));
         rests.any(|rest| match &self.compiled {
             None => (!rest.is_empty() || self.glob == "**") && wildcard_path(&self.glob, rest),
             Some((glob, set)) => {
