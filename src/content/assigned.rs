@@ -3,19 +3,20 @@
 use std::ops::Range;
 
 use super::bytes::{
-    ALNUM, BASE64, BLANK, Class, DIGIT, DOTTED, WORD, after, byte_at, byte_before, ends_with, line_before,
-    listed, past_escape,
+    ALNUM, BASE64, BLANK, Class, DIGIT, DOTTED, WORD, after, byte_at, byte_before, ends_with, line_after,
+    line_before, listed, past_escape,
 };
 use super::names::{names_a_password, names_a_secret};
 use super::scan::Hit;
 use super::value::{Bar, PUNCTUATION, SPACE, is_digest, is_member_access, is_uuid, value_at};
 
 const MAX_NAME: usize = 80;
+const MAX_PHRASE: usize = 256;
 /// A rejected value this long is not searched for further names, which keeps the work linear.
 const LONG_VALUE: usize = 48;
 
 static AFTER_NAME: Class = BLANK.and("\"'\\]");
-static PHRASE: Class = Class::of("abcdefghijklmnopqrstuvwxyz ");
+static PHRASE: Class = ALNUM.and(" \t-'.,!");
 static TYPE: Class = ALNUM.and(" &'");
 static ENDS_AUTHORITY: Class = SPACE.and("/\"'`\\<>");
 
@@ -56,16 +57,16 @@ impl Assignment {
         };
         let name = secret_name_before(text, sign)?;
         let mut start = BLANK.end(text, sign + sign_length);
-        // `TOKEN= command` leaves the variable empty.
-        if text[sign] == b'=' && name.end == sign && start > sign + sign_length {
+        let is_setting = sensitive && text[sign] != b'>' && starts_a_line(text, name.start);
+        // In a command, `TOKEN= make` leaves the variable empty. In a `.env`, only a comment does.
+        let is_spaced = text[sign] == b'=' && name.end == sign && start > sign + sign_length;
+        if is_spaced && (!is_setting || byte_at(text, start) == b'#') {
             return None;
         }
         start += usize::from(matches!(after(text, start), [b'b' | b'r', b'"' | b'\'', ..]));
-        let is_setting = sensitive && text[sign] != b'>' && starts_a_line(text, name.start);
         let mut value = value_at(text, start, if is_setting { &SPACE } else { &PUNCTUATION });
-        // An unquoted passphrase takes the rest of its line.
-        if is_setting && value.start == start && byte_at(text, PHRASE.end(text, start)).is_ascii_control() {
-            value.end = BLANK.start(text, PHRASE.end(text, start)).max(start);
+        if is_setting && value.start == start {
+            value.end = passphrase_end(text, &value).unwrap_or(value.end);
         }
         let scheme = ALNUM.end(&text[..value.end], value.start);
         let has_scheme = byte_at(text, scheme) == b' '
@@ -134,6 +135,18 @@ impl Assignment {
     fn is_quoted(&self, text: &[u8]) -> bool {
         matches!(byte_before(text, self.value.start), b'"' | b'\'')
     }
+}
+
+/// An unquoted passphrase takes its line, up to a comment. What follows a token such as `hunter22` is a command.
+fn passphrase_end(text: &[u8], first_word: &Range<usize>) -> Option<usize> {
+    let line = Some(line_after(text, first_word.start, MAX_PHRASE)).filter(|line| line.len() < MAX_PHRASE)?;
+    let comment = line.windows(2).position(|pair| BLANK.has(pair[0]) && pair[1] == b'#');
+    let phrase = line[..comment.unwrap_or(line.len())].trim_ascii_end();
+    let word = &text[first_word.clone()];
+    let is_phrase = phrase.iter().all(|&byte| PHRASE.has(byte) || !byte.is_ascii())
+        && !phrase.windows(2).any(|pair| pair == b" -")
+        && !Bar::Mixed.is_met_by(word);
+    is_phrase.then(|| first_word.end.max(first_word.start + phrase.len()))
 }
 
 /// Names that go with ordinary values far more often than with secrets.

@@ -81,7 +81,7 @@ pub fn after(text: &[u8], at: usize) -> &[u8] {
 /// The part of the line before `at`, cut to `limit` bytes.
 pub fn line_before(text: &[u8], at: usize, limit: usize) -> &[u8] {
     let near = &text[at.saturating_sub(limit)..at];
-    &near[memchr::memrchr(b'\n', near).map_or(0, |newline| newline + 1)..]
+    &near[memchr::memrchr2(b'\n', b'\r', near).map_or(0, |newline| newline + 1)..]
 }
 
 /// The part of the line from `at` on, cut to `limit` bytes.

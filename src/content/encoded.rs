@@ -75,33 +75,42 @@ fn descend(form: &Form, shortest: usize, depth: usize, visit: &mut dyn FnMut(&Fo
     for (sign, plus) in [(b'%', b'+'), (b'+', b' ')] {
         let words = percent_decoded(text, sign, plus, shortest);
         decoded(&words.bytes, &|range| {
-            words.origins[range.start]..words.origins[range.end.min(words.origins.len() - 1)]
+            words.origin(range.start)..words.origin(range.end.min(words.bytes.len() - 1))
         });
     }
 }
 
-/// Bytes taken from all over a text, each with its position there.
+/// Bytes taken from all over a text, and their positions there.
 #[derive(Default)]
 struct Gathered {
     bytes: Vec<u8>,
-    origins: Vec<usize>,
+    /// The index and origin of each byte that did not follow the one before it in the text.
+    jumps: Vec<(usize, usize)>,
+    last_origin: Option<usize>,
 }
 
 impl Gathered {
     fn push(&mut self, byte: u8, origin: usize) {
+        if self.last_origin.replace(origin).is_none_or(|last| origin != last + 1) {
+            self.jumps.push((self.bytes.len(), origin));
+        }
         self.bytes.push(byte);
-        self.origins.push(origin);
     }
 
     /// Keeps one run from the next, with digits that decode to a zero byte at any alignment.
     fn end_run(&mut self, zero: u8) {
-        if let Some(&last) = self.origins.last() {
+        if let Some(last) = self.last_origin {
             (0..4).for_each(|_| self.push(zero, last));
         }
     }
 
+    fn origin(&self, at: usize) -> usize {
+        let (index, origin) = self.jumps[self.jumps.partition_point(|(index, _)| *index <= at) - 1];
+        origin + at - index
+    }
+
     fn place(&self, range: Range<usize>) -> Range<usize> {
-        self.origins[range.start]..self.origins[range.end - 1] + 1
+        self.origin(range.start)..self.origin(range.end - 1) + 1
     }
 }
 

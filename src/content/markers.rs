@@ -26,6 +26,16 @@ const REACH: usize = 80;
 
 static CLAUSE: Class = ALNUM.and(" &");
 
+/// `text` in lower case, with every character where it was. Other scripts take time, so they wait for a marker in one.
+pub fn lowercase(text: &str, own: &[String]) -> String {
+    if own.iter().all(|marker| marker.is_ascii()) {
+        return text.to_ascii_lowercase();
+    }
+    let lower =
+        |c: char| c.to_lowercase().next().filter(|lower| lower.len_utf8() == c.len_utf8()).unwrap_or(c);
+    text.chars().map(lower).collect()
+}
+
 pub fn find(text: &[u8], lowercase: &[u8], own: &[String], hits: &mut Vec<Hit>) {
     let mut search = |marker: &str, accept: fn(&[u8], &Range<usize>) -> bool| {
         for start in occurrences(lowercase, marker) {
@@ -39,7 +49,7 @@ pub fn find(text: &[u8], lowercase: &[u8], own: &[String], hits: &mut Vec<Hit>) 
         }
     };
     for marker in own.iter().map(|marker| marker.trim()).filter(|marker| !marker.is_empty()) {
-        search(&marker.to_ascii_lowercase(), |_, _| true);
+        search(&self::lowercase(marker, own), |_, _| true);
     }
     for label in LABELS {
         search(label, is_label);

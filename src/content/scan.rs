@@ -34,8 +34,8 @@ pub struct Scanner<'a> {
 impl Scanner<'_> {
     /// The hits in order of position. They do not overlap, and they start and end on character boundaries.
     pub fn scan(&self, text: &str) -> Vec<Hit> {
+        let lowercase = markers::lowercase(text, self.markers).into_bytes();
         let (text, mut hits) = (text.as_bytes(), Vec::new());
-        let lowercase = text.to_ascii_lowercase();
         // Of two finders with the same range, the earlier names the kind.
         keys::find_private_keys(text, &mut hits);
         providers::find(text, &mut hits);

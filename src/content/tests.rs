@@ -114,6 +114,25 @@ fn private_keys() {
 }
 
 #[test]
+fn a_dotenv_file_as_people_type_it() {
+    let cases = "
+        A_PASSWORD=‹mon été à Paris›\r¶\r¶b_password=‹Hunter Two›  \r¶C_PASSWORD=‹密码密码›
+        A_PASSWORD=‹keyboard cat› # why¶B_PASSWORD=‹ab#cd›¶C_PASSWORD=‹open sesame 42›
+        A_PASSWORD= ‹swordfish›¶B_PASSWORD= #none¶C_PASSWORD= ¶export  D_TOKEN = \"‹два слова›\"
+        # Keys\rA_PASSWORD=‹a&b;c(d›\rPORT=8080
+        PGPASSWORD=‹hunter22› psql shop¶PGPASSWORD=‹swordfish› psql -l¶export A_TOKEN=‹swordfish› B=1
+    ";
+    check(Scanner { sensitive: true, ..Scanner::default() }, Tag::Secret, cases);
+}
+
+#[test]
+fn own_markers_match_in_any_script_and_case() {
+    let markers = &["Nur für intern".into(), "секретно".into(), "社外秘".into()];
+    let cases = "İ ‹NUR FÜR INTERN›, ‹Секретно›, ‹社外秘›";
+    check(Scanner { markers, ..Scanner::default() }, Tag::Internal, cases);
+}
+
+#[test]
 fn sensitive_texts() {
     let cases = "
         ‹§›¶

@@ -72,9 +72,15 @@ impl File {
     fn parse<T>(&self, read: impl FnOnce(&Fields) -> Result<T, Fault>) -> Result<T, Problem> {
         let names: Vec<_> = KEYS.iter().map(|key| key.name).collect();
         let result = yaml::parse(&self.text).and_then(|document| read(&document.fields(&names)?));
-        result.map_err(|fault| Problem {
-            line: fault.line(&self.text),
-            ..Problem::new(&self.path, fault.cause)
+        result.map_err(|fault| {
+            let (line, mut cause) = (fault.line(&self.text), fault.cause);
+            // It cannot be seen, and YAML may stumble only on the next line.
+            let mut near = (1..).zip(self.text.lines()).skip(line.unwrap_or(0).saturating_sub(2)).take(2);
+            if let Some((number, _)) = near.find(|(_, text)| text.contains('\u{a0}')) {
+                cause +=
+                    &format!("; line {number} has a no-break space, as text copied from a web page does");
+            }
+            Problem { file: self.path.clone(), line, cause }
         })
     }
 

@@ -266,7 +266,19 @@ impl Node {
     }
 
     pub fn texts<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, Fault> {
-        self.items().iter().map(|item| parse(item.text()?).map_err(|cause| item.fault(cause))).collect()
+        // Either would be read as one pattern that never matches.
+        if matches!(&self.value, Value::Text(text) if text.contains(", ")) {
+            return Err(
+                self.fault("is this one item or several? Write [a, b] for two, or [\"a, b\"] for one")
+            );
+        }
+        let read = |item: &Self| match item.text()? {
+            text if text.starts_with(['“', '”', '„', '‘', '’']) => {
+                Err(item.fault(format!("`{}` has curly quotes; type straight ones", excerpt(text))))
+            }
+            text => parse(text).map_err(|cause| item.fault(cause)),
+        };
+        self.items().iter().map(read).collect()
     }
 
     /// A mapping with any keys.
