@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use bytesize::ByteSize;
+
 /// Opens a regular file for reading, and never waits for one that is not.
 pub fn open(path: &Path) -> io::Result<File> {
     let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
@@ -27,7 +29,7 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<Option<String>> {
         other => other?,
     };
     if bytes.len() as u64 > limit {
-        return Err(io::Error::other(format!("larger than the limit of {} KiB", limit / 1024)));
+        return Err(io::Error::other(format!("larger than the limit of {}", ByteSize(limit))));
     }
     let text = String::from_utf8(bytes).map_err(|_| io::Error::other("not UTF-8 text; save it as UTF-8"))?;
     Ok(Some(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text)))

@@ -1,7 +1,6 @@
-//! What Claude Code keeps about subagents: their definitions, and the brief that each was given.
+//! The definitions of subagents, and the tools that they give.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -9,9 +8,9 @@ use serde_json::Value;
 use crate::disk;
 use crate::model::ToolLimits;
 
-/// How much of a definition is searched for its front matter, and of a transcript for its brief.
+/// How much of a definition is searched for its front matter.
 const DEFINITION_BYTES: u64 = 64 << 10;
-const TRANSCRIPT_BYTES: u64 = 1 << 20;
+const JSON_BYTES: u64 = 1 << 20;
 /// How many folder entries one search looks at, so that a link to a huge or circular tree costs little.
 const ENTRIES: usize = 2000;
 
@@ -114,56 +113,15 @@ fn tool_names(list: &str) -> Vec<String> {
         .collect()
 }
 
-/// What a subagent was asked to do: its description, and the prompt that opens its transcript. That lies beside
-/// the session's transcript, or anywhere under `projects_dir` if one is given.
-pub fn brief(
-    transcript_path: &str,
-    session_id: &str,
-    agent_id: &str,
-    projects_dir: Option<&Path>,
-) -> Option<String> {
-    let is_plain =
-        |id: &str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
-    if !is_plain(session_id) || !is_plain(agent_id) {
-        return None;
-    }
-    let in_project = |project: &Path| {
-        let file = project.join(format!("{session_id}/subagents/agent-{agent_id}.jsonl"));
-        let meta = read_json(&file.with_extension("meta.json")).unwrap_or_default();
-        let parts = [meta["description"].as_str().map(str::to_owned), first_prompt(&file)];
-        let parts: Vec<String> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
-        (!parts.is_empty()).then(|| parts.join("\n"))
-    };
-    match projects_dir {
-        Some(folder) => children(folder).find_map(|project| in_project(&project)),
-        None => in_project(Path::new(transcript_path).parent()?),
-    }
-}
-
-fn first_prompt(transcript: &Path) -> Option<String> {
-    let lines = BufReader::new(disk::open(transcript).ok()?.take(TRANSCRIPT_BYTES)).split(b'\n');
-    let line = lines
-        .map_while(Result::ok)
-        .filter_map(|line| serde_json::from_slice::<Value>(&line).ok())
-        .find(|line| line["type"] == "user")?;
-    match &line["message"]["content"] {
-        Value::String(text) => Some(text.clone()),
-        Value::Array(blocks) => {
-            Some(blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"))
-        }
-        _ => None,
-    }
-}
-
-fn read_json(file: &Path) -> Option<Value> {
-    serde_json::from_str(&disk::read_text(file, TRANSCRIPT_BYTES).ok()??).ok()
+pub(super) fn read_json(file: &Path) -> Option<Value> {
+    serde_json::from_str(&disk::read_text(file, JSON_BYTES).ok()??).ok()
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
-    fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
         let folder = tempfile::tempdir().unwrap();
         for (name, text) in files {
             let file = folder.path().join(name);
@@ -211,20 +169,5 @@ mod tests {
             names.map(|name| found(name).unwrap_or_default()),
             ["Project", "Unnamed", "Plugin", "", ""]
         );
-    }
-
-    #[test]
-    fn finds_the_brief() {
-        let root = folder_with(&[
-            ("p/s/subagents/agent-a.meta.json", r#"{"description": "Review"}"#),
-            (
-                "p/s/subagents/agent-a.jsonl",
-                "torn\n{\"type\":\"user\",\"message\":{\"content\":\"the cart\"}}\n",
-            ),
-        ]);
-        let transcript = format!("{}/p/s.jsonl", root.path().display());
-        assert_eq!(brief(&transcript, "s", "a", None).as_deref(), Some("Review\nthe cart"));
-        assert_eq!(brief("", "s", "a", Some(root.path())).as_deref(), Some("Review\nthe cart"));
-        assert_eq!(brief(&transcript, "../p/s", "a", None), None);
     }
 }

@@ -1,6 +1,7 @@
 //! All that knows Claude Code: payloads, tools, replies, settings, agent files and transcripts.
 
 pub mod agents;
+pub mod brief;
 pub mod doctor;
 pub mod install;
 mod json;
@@ -12,6 +13,7 @@ pub mod plugin;
 pub mod reply;
 pub mod settings;
 pub mod settings_file;
+pub mod switches;
 pub mod tools;
 pub mod transcript;
 pub mod typed;

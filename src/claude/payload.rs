@@ -13,6 +13,9 @@ use crate::model::{Event, Fault, FaultKind, Record, Spending, Subagent};
 
 pub const MAX_BYTES: u64 = 64 << 20;
 
+/// Once parsed, a small value takes up to a hundred times the room of its text.
+const MAX_VALUES: usize = 500_000;
+
 /// Of a payload that is too large, this much is searched for the session and the event.
 const SALVAGED_BYTES: usize = 64 << 10;
 
@@ -101,6 +104,10 @@ impl Payload {
         };
         let mut payload = Self::default();
         for (name, raw) in fields {
+            if has_too_many_values(raw.get()) {
+                fault = fault.or(Some(FaultKind::TooLarge));
+                continue;
+            }
             // Each field is parsed alone, so that one bad field does not take the session's id with it.
             let taken = match serde_json::from_str(raw.get()) {
                 Ok(value) => payload.take(name, value),
@@ -199,6 +206,18 @@ impl ToolCall {
         }
         Ok(true)
     }
+}
+
+fn has_too_many_values(json: &str) -> bool {
+    let (mut in_string, mut escaped) = (false, false);
+    let starts_a_value = |byte: &u8| {
+        in_string ^= *byte == b'"' && !escaped;
+        escaped = *byte == b'\\' && !escaped;
+        !in_string && matches!(byte, b',' | b'[' | b'{')
+    };
+    json.len() > MAX_VALUES
+        && !json.starts_with('"')
+        && json.bytes().filter(starts_a_value).nth(MAX_VALUES).is_some()
 }
 
 fn text(value: Value) -> Result<String, FaultKind> {

@@ -8,7 +8,7 @@ use super::canonical::Flaw;
 use super::chain::Link;
 use super::entry::{Entry, Fragments, Legacy};
 use super::folder::Folder;
-use super::lines::{Line, Lines};
+use super::lines::{Line, Lines, MAX_LINE};
 use crate::model::SessionId;
 
 #[derive(Default)]
@@ -20,6 +20,7 @@ pub struct Tail {
     pub fragments: Fragments,
     /// Of use only if there is no chained record.
     pub legacy: Legacy,
+    has_lines: bool,
 }
 
 impl Tail {
@@ -30,7 +31,8 @@ impl Tail {
         while offset > 0 {
             offset = len.saturating_sub(window);
             tail = Self::scan(Lines::plain_from(folder, id, offset)?);
-            if tail.last.is_some() {
+            // No writer makes a line this long, and reading on through the junk could take for ever.
+            if tail.last.is_some() || (!tail.has_lines && offset > 0 && window >= MAX_LINE as u64) {
                 return Ok(tail);
             }
             window = window.saturating_mul(8);
@@ -43,6 +45,7 @@ impl Tail {
         let mut tail = Self::default();
         while let Some(line) = lines.next_line() {
             tail.push(line);
+            tail.has_lines = true;
         }
         tail
     }

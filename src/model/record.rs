@@ -195,7 +195,7 @@ impl FaultKind {
             Self::Empty => "the payload is empty",
             Self::NotJson => "the payload is not a JSON object",
             Self::TooDeep => "the payload is nested more than 128 deep",
-            Self::TooLarge => "the payload is larger than 64 MiB",
+            Self::TooLarge => "the payload is larger than 64 MiB, or has a field of more than 500,000 values",
             Self::WrongTypes => "a field of the payload has the wrong type",
         }
     }

@@ -6,12 +6,15 @@ use super::machine::Disk;
 use super::{Machine, Recorder};
 use crate::claude::payload::{Payload, ToolCall};
 use crate::claude::settings::{self, Request};
-use crate::claude::tools;
+use crate::claude::{switches, tools};
 use crate::detect::{Access, Memory, Topic, Zone, Zones, special};
 use crate::disk;
 use crate::model::{Effect, Event, Facts, Mark, Reading, Source, Target, ToolKind, Writing, path};
 use crate::probe::{Moment, Probe};
 use crate::shell::{Analysis, Context};
+
+/// Some detectors compare each step of a call with every other.
+const MAX_STEPS: usize = 5_000;
 
 pub fn probe<'a>(recorder: &'a Recorder<'_>, payload: &Payload) -> Probe<'a> {
     let Recorder { machine, rules, memory, printer, known, .. } = recorder;
@@ -48,6 +51,11 @@ pub fn gather(recorder: &Recorder<'_>, payload: &Payload, call: &ToolCall) -> Fa
     };
     let allowed = machine.settings().allows(&request);
 
+    if analysis.effects.len().max(analysis.commands.len()) > MAX_STEPS {
+        analysis.effects.truncate(MAX_STEPS);
+        analysis.commands.truncate(MAX_STEPS);
+        analysis.effects.push(tools::unanalysed("it has more than 5,000 commands or effects"));
+    }
     if let Some(fault) = payload.fault {
         analysis.effects =
             vec![tools::unanalysed(fault.kind.describe())].into_iter().chain(analysis.effects).collect();
@@ -58,7 +66,7 @@ pub fn gather(recorder: &Recorder<'_>, payload: &Payload, call: &ToolCall) -> Fa
     let mut effects = probe(recorder, payload).examine(analysis.effects, &analysis.commands);
     let is_settings =
         |file: &_| special::is_settings(place, file) && zones.of(file, Access::Change) != Zone::Quiet;
-    effects.extend(settings::disables_hooks(&effects, &gist.text, is_settings));
+    effects.extend(switches::disables_hooks(&effects, &gist.text, is_settings));
     let shows_secrets = |effect: &Effect| matches!(effect, Effect::Read { file, how: Reading::Shown } if zones.holds_credentials(file));
     Facts {
         prints_secrets: analysis.prints_secrets || effects.iter().any(shows_secrets),
@@ -72,7 +80,8 @@ pub fn gather(recorder: &Recorder<'_>, payload: &Payload, call: &ToolCall) -> Fa
 
 /// The facts of a settings file that has just been changed, if it now turns the hooks off.
 pub fn of_changed_settings(file: &str) -> Option<Facts> {
-    settings::turns_hooks_off(&disk::read_text(Path::new(file), 1 << 20).ok()??).then(|| {
+    let bytes = disk::read_start(Path::new(file), settings::LIMIT).ok()?;
+    switches::turns_hooks_off(&String::from_utf8_lossy(&bytes)).then(|| {
         let write = Effect::Write { file: Target::new(file), how: Writing::Amend, from: Vec::new() };
         Facts {
             effects: vec![write, Effect::Marked { mark: Mark::DisablesHooks, what: file.into() }],

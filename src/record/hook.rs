@@ -15,6 +15,9 @@ use crate::log::{ChainKey, Folder, Reader, Writer};
 use crate::model::{Capture, Event, Notice, SessionId, timestamp};
 use crate::rules::{self, Loaded, Search};
 
+/// A larger log cannot be read again before the client gives up on the hook.
+const MAX_REREAD: u64 = 1 << 30;
+
 pub struct Hook<'a> {
     pub folder: &'a Folder,
     pub home: &'a str,
@@ -80,7 +83,7 @@ impl Hook<'_> {
         };
         let known_up_to = state.as_ref().map_or(0, |state| state.summary.seq);
         let behind = log.as_ref().map_or(true, |log| known_up_to < log.seq());
-        if behind && !self.catch_up(&mut recorder, &id, known_up_to) {
+        if behind && !(self.can_reread(&id) && self.catch_up(&mut recorder, &id, known_up_to)) {
             notices.push(Notice::StateLost);
         }
 
@@ -122,9 +125,13 @@ impl Hook<'_> {
         Handled { reply, stored }
     }
 
+    fn can_reread(&self, id: &SessionId) -> bool {
+        !self.folder.file(id, ".jsonl").metadata().is_ok_and(|log| log.len() > MAX_REREAD)
+    }
+
     /// Where the session started, for a session whose state is gone.
     fn first_folder(&self, id: &SessionId, log: Option<&Writer>) -> Option<String> {
-        log.filter(|log| log.seq() > 0)?;
+        log.filter(|log| log.seq() > 0 && self.can_reread(id))?;
         Reader::open(self.folder, id).ok()?.take(16).map(|record| record.cwd).find(|cwd| !cwd.is_empty())
     }
 

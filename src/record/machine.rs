@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
-use crate::claude::agents;
 use crate::claude::payload::Payload;
 use crate::claude::settings::{self, Settings};
+use crate::claude::{agents, brief};
 use crate::disk;
 use crate::log::ChainKey;
 use crate::model::{Place, Subagent, path};
@@ -76,7 +76,7 @@ impl Machine {
         let projects_dir = self.projects_dir.as_deref();
         Subagent {
             limits: limits(&self.start).or_else(|| (*root != self.start).then(|| limits(root))?),
-            brief: agents::brief(
+            brief: brief::find(
                 &payload.transcript_path,
                 &payload.session_id,
                 &payload.agent_id,
