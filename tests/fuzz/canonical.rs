@@ -1,0 +1,51 @@
+//! The canonical form of a line, and the shortcut that `verify` takes past it.
+
+use serde_json::Value;
+
+use super::canonical::{self, Flaw, Oddities};
+use super::chain::{ChainKey, Link};
+use super::entry::Entry;
+use super::layout::{self, Shortcut};
+
+pub fn line(line: &[u8]) {
+    let by_serde = serde_json::from_slice::<Value>(line).ok().filter(Value::is_object);
+    for oddities in [Oddities::Keep, Oddities::Replace] {
+        let form = match canonical::members(line, oddities) {
+            Ok(members) => canonical::of_members(&members),
+            Err(flaw) => return assert!(by_serde.is_none() || flaw == Flaw::DuplicateKey, "refused JSON"),
+        };
+        let again = canonical::members(&form, oddities).map(|members| canonical::of_members(&members));
+        assert!(again.as_ref() == Ok(&form), "not idempotent");
+        assert!(by_serde.is_none() || serde_json::from_slice(&form).ok() == by_serde, "another value");
+    }
+    if let Some(record) = by_serde {
+        written(record, line);
+    }
+}
+
+/// Writes `record` as a log's first line. Both paths must accept it, and the shortcut no edit that the other refuses.
+fn written(mut record: Value, edit: &[u8]) {
+    let fields = record.as_object_mut().unwrap();
+    fields.remove("chain");
+    fields.insert("seq".into(), 1.into());
+    let (key, form, mut line) = (ChainKey::default(), canonical::of_value(&record).unwrap(), Vec::new());
+    layout::write(&mut line, &form, &key.link("", &[&form]));
+    line.pop();
+
+    let quick = |line: &[u8]| Shortcut::new().follows(line, &Link::default(), &key).is_some();
+    let slow = |line: &[u8]| match Entry::parse(line) {
+        Entry::Chained(record) => {
+            key.link("", &[&canonical::of_members(&record.members)]) == record.link.chain.as_bytes()
+        }
+        _ => false,
+    };
+    assert!(line.is_ascii() && slow(&line), "a written line does not verify");
+    let form = String::from_utf8_lossy(&form);
+    assert!(quick(&line) || form.contains("\"repairs\":") || form.contains("\"stripped\":"), "no shortcut");
+
+    if let [.., high, low, byte, _] = *edit {
+        let at = usize::from(u16::from_be_bytes([high, low])) % line.len();
+        line[at] = byte;
+        assert!(!quick(&line) || slow(&line), "only the shortcut accepts an edit");
+    }
+}
