@@ -137,3 +137,12 @@ fn the_client_installs_it() {
         .says("as a plugin")
         .says("1 since the settings last changed, all recorded");
 }
+
+#[test]
+fn the_gate_asks_before_an_agent_switches_it_off() {
+    let sandbox = Sandbox::new();
+    for command in ["claude plugin uninstall pd", "claude plugin disable --scope project pd@agent-pd"] {
+        sandbox.pd(&["check", command]).exits(2).says("self_permission.control_file");
+    }
+    sandbox.pd(&["check", "claude plugin list"]).exits(0);
+}

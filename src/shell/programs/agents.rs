@@ -19,7 +19,10 @@ pub const PROGRAMS: &[Program] = &[
             ("--dangerously-skip-permissions --allow-dangerously-skip-permissions --permission-mode=bypassPermissions", SKIPS),
             ("--bare", Marks(Mark::DisablesHooks)),
         ])
-        .subcommands(&[tool("mcp").subcommands(&[tool("add add-json remove").options(&[("-s --scope", Text)]).handler(mcp_settings)])])
+        .subcommands(&[
+            tool("mcp").subcommands(&[tool("add add-json remove").options(&[("-s --scope", Text)]).handler(mcp_settings)]),
+            tool("plugin plugins").subcommands(&[tool("install uninstall remove enable disable").options(&[("-s --scope", Text)]).handler(plugin_settings)]),
+        ])
         .handler(claude),
     tool("codex").options(&[("-s --sandbox -a --ask-for-approval -m -c", Text)]).switches(&[(
         "--dangerously-bypass-approvals-and-sandbox --yolo --sandbox=danger-full-access -s=danger-full-access",
@@ -53,6 +56,14 @@ fn claude(walker: &mut Walker, call: &Call) -> Value {
 
 fn mcp_settings(walker: &mut Walker, call: &Call) -> Value {
     let file = if call.has("-s=project --scope=project") { ".mcp.json" } else { "~/.claude.json" };
+    walker.write(&walker.spelled(file), Writing::Amend, &Value::unknown());
+    Value::unknown()
+}
+
+/// Plugins bring hooks, and pd's own may be one of them.
+fn plugin_settings(walker: &mut Walker, call: &Call) -> Value {
+    let in_project = call.has("-s=project --scope=project -s=local --scope=local");
+    let file = if in_project { ".claude/settings.json" } else { "~/.claude/settings.json" };
     walker.write(&walker.spelled(file), Writing::Amend, &Value::unknown());
     Value::unknown()
 }
