@@ -127,9 +127,32 @@ mod tests {
         for (name, examples) in EXAMPLES {
             for (_, line) in *examples {
                 let start = line.find(name).unwrap_or_else(|| panic!("`{line}` is no example of {name}"));
-                let words = shell_words(line[start..].split(['<', '>']).next().unwrap()).unwrap();
-                Cli::try_parse_from(words).unwrap_or_else(|error| panic!("`{line}`: {error}"));
+                assert_parses(&line[start..]);
             }
         }
+    }
+
+    #[test]
+    fn every_command_line_in_the_docs_parses() {
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+        let docs = root.join("docs").read_dir().unwrap().map(|page| page.unwrap().path());
+        let pages = docs.filter(|page| page.is_file()).chain([root.join("README.md")]);
+        let text: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
+        let blocks =
+            text.split("```").filter_map(|block| block.strip_prefix("sh").or(block.strip_prefix("console")));
+        let lines = blocks.flat_map(str::lines).map(|line| line.trim_start_matches([' ', '$']));
+        assert!(
+            lines.filter(|line| line.starts_with("pd ")).inspect(|line| assert_parses(line)).count() > 40
+        );
+    }
+
+    /// Up to a comment, a redirection or a further command.
+    #[track_caller]
+    fn assert_parses(line: &str) {
+        let command = [" #", " <", " >", " &&", " ||", " | jq"]
+            .iter()
+            .fold(line, |rest, end| rest.split(end).next().unwrap());
+        let words = shell_words(command).unwrap_or_else(|| panic!("`{command}` is not one command"));
+        Cli::try_parse_from(words).unwrap_or_else(|error| panic!("`{line}`: {error}"));
     }
 }

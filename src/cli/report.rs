@@ -55,6 +55,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let (mut reports, status) = sessions::each(&ids, |id| {
         Report::build(logs.sources(), id, |id, name| args.format == Some(Format::Html) || is_chosen(id, name))
     });
+    // Even `claude mcp list` leaves a session behind.
+    let is_latest = !args.selection.all && args.selection.session.is_none();
+    if is_latest && reports.iter().any(|report| report.calls() == 0) {
+        super::warn("the latest session has made no call; `pd list` shows the others");
+    }
     if let Some(wanted) = &args.agent {
         let all: Vec<_> =
             reports.iter().flat_map(|report| &report.agents).take(20).map(style::agent).collect();

@@ -150,3 +150,11 @@ fn the_demo_shows_findings_and_leaves_the_home_alone() {
     sandbox.pd(&["demo"]).exits(0).says("CRITICAL");
     assert!(!sandbox.home.join(".claude").exists());
 }
+
+#[test]
+fn a_latest_session_without_calls_points_to_the_list() {
+    let sandbox = Sandbox::new();
+    sandbox.hook("s", "SessionEnd", json!({}));
+    sandbox.pd(&["report"]).exits(0).says("`pd list` shows the others");
+    assert_eq!(sandbox.pd(&["report", "--session", "s"]).exits(0).err, "");
+}
