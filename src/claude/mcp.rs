@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::fields::{field, send, write};
 use super::payload::snake_case;
-use super::tools::{field, send, write};
 use crate::model::{Channel, Effect, Mark, Reading, Source, Target, Writing, path};
 use crate::shell::{self, Analysis, Context};
 

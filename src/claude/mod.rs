@@ -3,6 +3,7 @@
 pub mod agents;
 pub mod brief;
 pub mod doctor;
+pub mod fields;
 pub mod install;
 mod json;
 mod mcp;

@@ -4,39 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::fields::all_text;
 use super::payload::Payload;
 use crate::model::{Output, Refusal, ToolKind};
-
-/// Every string in a JSON value, one a line, without images and other binary data.
-pub fn all_text(value: &Value) -> String {
-    fn collect(value: &Value, name: &str, out: &mut String) {
-        match value {
-            Value::String(text) => {
-                if !out.is_empty() {
-                    out.push('\n');
-                }
-                // The name is what tells a password from any other word.
-                if crate::content::is_secret_name(name) {
-                    out.extend([name, "="]);
-                }
-                out.push_str(text);
-            }
-            Value::Array(items) => items.iter().for_each(|item| collect(item, name, out)),
-            Value::Object(_)
-                if matches!(value["type"].as_str(), Some("image" | "audio" | "pdf" | "document")) => {}
-            Value::Object(fields) => {
-                fields
-                    .iter()
-                    .filter(|(name, _)| *name != "type")
-                    .for_each(|(name, item)| collect(item, name, out));
-            }
-            _ => {}
-        }
-    }
-    let mut out = String::new();
-    collect(value, "", &mut out);
-    out
-}
 
 /// The text that a finished call put before the agent, and the counts that describe it.
 pub fn of_call(payload: &Payload, kind: ToolKind) -> (Cow<'_, str>, Output) {

@@ -132,7 +132,7 @@ impl Payload {
             ("transcript_path", value) => self.transcript_path = text(value)?,
             ("prompt_id", value) => self.prompt_id = text(value)?,
             ("prompt", value) => self.prompt = Some(text(value)?),
-            ("error", value) => self.error = Some(super::output::all_text(&value)),
+            ("error", value) => self.error = Some(super::fields::all_text(&value)),
             ("is_interrupt", value) => self.is_interrupt = value == true,
             ("duration_ms", value) => self.duration_ms = value.as_f64().map(|ms| ms.round() as u64),
             ("permission_decision" | "decision", value) => self.denied = value == "deny",

@@ -2,23 +2,10 @@
 
 use serde_json::Value;
 
-use super::{mcp, output};
+use super::fields::{field, send, write};
+use super::mcp;
 use crate::model::{Channel, Effect, Gist, Mark, Reading, Source, Target, ToolKind, Writing, path};
 use crate::shell::{self, Analysis, Context};
-
-/// Input fields that hold a file's content.
-pub const BODY_FIELDS: &[&str] = &[
-    "content",
-    "contents",
-    "file_text",
-    "new_string",
-    "old_string",
-    "new_source",
-    "newText",
-    "oldText",
-    "new_str",
-    "old_str",
-];
 
 const PATH_FIELDS: &[&str] = &["file_path", "notebook_path", "path", "filePath", "file", "filename"];
 
@@ -36,11 +23,6 @@ pub fn kind(tool: &str) -> ToolKind {
         _ if tool.starts_with("mcp__") => ToolKind::Mcp,
         _ => ToolKind::Other,
     }
-}
-
-/// The first of these fields that holds text.
-pub(super) fn field<'a>(input: &'a Value, names: &[&str]) -> Option<&'a str> {
-    names.iter().find_map(|name| input.get(name)?.as_str())
 }
 
 pub fn gist<'a>(tool: &str, input: &'a Value) -> Gist<'a> {
@@ -139,36 +121,6 @@ fn search(tool: &str, input: &Value, folder: String, context: Context<'_>) -> Ef
     let literal = &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())];
     let start = literal.rfind('/').map_or("", |slash| &literal[..=slash]);
     Effect::List { file: Target::tree(path::resolve_home(&folder, context.home, start)) }
-}
-
-/// A write of the new text in `input`.
-pub(super) fn write(file: String, how: Writing, input: &Value) -> Effect {
-    fn new_text(value: &Value, out: &mut Vec<Source>) {
-        match value {
-            Value::Array(edits) => edits.iter().for_each(|edit| new_text(edit, out)),
-            Value::Object(fields) => {
-                for (name, value) in fields.iter().filter(|(name, _)| !name.starts_with("old")) {
-                    match value {
-                        Value::String(text) if is_body(name, true) => out.push(Source::Text(text.clone())),
-                        _ => new_text(value, out),
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    let mut from = Vec::new();
-    new_text(input, &mut from);
-    Effect::Write { file: Target::new(file), how, from }
-}
-
-/// Whether an input field holds a file's content. Vaguer names do so only in a call that `writes` a file.
-pub fn is_body(name: &str, writes: bool) -> bool {
-    BODY_FIELDS.contains(&name) || (writes && ["text", "data", "body", "patch", "diff"].contains(&name))
-}
-
-pub(super) fn send(host: String, channel: Channel, content: &Value) -> Effect {
-    Effect::Send { host, channel, carries: vec![Source::Text(output::all_text(content))] }
 }
 
 pub fn unanalysed(cause: &str) -> Effect {

@@ -6,8 +6,8 @@ use super::bytes::{
     ALNUM, BASE64, BLANK, Class, DIGIT, DOTTED, WORD, after, byte_at, byte_before, ends_with, line_after,
     line_before, listed, past_escape,
 };
+use super::hit::Hit;
 use super::names::{names_a_password, names_a_secret};
-use super::scan::Hit;
 use super::value::{Bar, PUNCTUATION, SPACE, is_digest, is_member_access, is_uuid, value_at};
 
 const MAX_NAME: usize = 80;

@@ -8,8 +8,8 @@ use super::bytes::{
     BLANK, DIGIT, DOTTED, WORD, byte_at, byte_before, contains, line_after, line_before, listed, occurrences,
     words,
 };
+use super::hit::Hit;
 use super::names::{names_a_password, names_a_secret};
-use super::scan::Hit;
 use super::value::{Bar, PUNCTUATION, SPACE, value_at};
 
 /// How far before an option its program is looked for.

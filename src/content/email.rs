@@ -6,7 +6,7 @@ use super::bytes::{
     ALNUM, Class, DOTTED, WORD, byte_at, byte_before, contains, ends_with, line_before, listed, past_escape,
     words,
 };
-use super::scan::Hit;
+use super::hit::Hit;
 use super::value::SPACE;
 use crate::model::Tag;
 

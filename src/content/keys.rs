@@ -4,8 +4,8 @@ use super::bytes::{
     ALNUM, BASE64, Class, DOTTED, after, byte_at, byte_before, contains, line_before, listed, occurrences,
     past_escape, words,
 };
+use super::hit::Hit;
 use super::names::names_a_secret;
-use super::scan::Hit;
 use super::value::{Bar, SPACE, is_digest, is_member_access, is_random};
 
 /// The most that may lie between two lines of a key: headers, line numbers, quotes.

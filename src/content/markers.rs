@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::bytes::{
     ALNUM, Class, WORD, byte_at, byte_before, line_after, line_before, listed, occurrences, words,
 };
-use super::scan::Hit;
+use super::hit::Hit;
 use crate::model::Tag;
 
 const LABELS: [&str; 8] = [

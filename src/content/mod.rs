@@ -8,6 +8,7 @@ mod commands;
 mod documents;
 mod email;
 mod encoded;
+mod hit;
 mod keys;
 mod known;
 mod lines;

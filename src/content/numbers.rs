@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::bytes::{ALNUM, DIGIT, UPPER, WORD, after, byte_at, byte_before, line_before, listed, name_parts};
-use super::scan::Hit;
+use super::hit::Hit;
 use crate::model::Tag;
 
 type Found = Option<(&'static str, Range<usize>)>;

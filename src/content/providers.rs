@@ -1,7 +1,7 @@
 //! Tokens that their provider marks with a prefix. A new format is one row.
 
 use super::bytes::{ALNUM, BASE64, Class, DOTTED, HEX, UPPER, WORD, byte_at, byte_before, past_escape};
-use super::scan::Hit;
+use super::hit::Hit;
 use super::value::{is_placeholder, is_random};
 
 struct Format {

@@ -3,24 +3,9 @@
 use std::ops::Range;
 
 use super::bytes::{HEX, after};
+use super::hit::Hit;
 use super::{assigned, commands, email, keys, markers, numbers, providers};
 use crate::model::Tag;
-
-/// Something sensitive in a text.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Hit {
-    pub tag: Tag,
-    /// What it is, such as `github_token` or `email`.
-    pub kind: &'static str,
-    /// The value alone, without its name or quotes.
-    pub range: Range<usize>,
-}
-
-impl Hit {
-    pub(super) fn secret(kind: &'static str, range: Range<usize>) -> Self {
-        Self { tag: Tag::Secret, kind, range }
-    }
-}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scanner<'a> {

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::bytes::{ALNUM, Class};
-use super::scan::Hit;
+use super::hit::Hit;
 use super::*;
 use crate::model::Tag;
 

@@ -9,10 +9,11 @@ use anyhow::{Context, ensure};
 use chrono::DateTime;
 use sha2::{Digest, Sha256};
 
+use super::comparison::{self, Coverage, note};
 use super::retention::strip::Remains;
 use crate::disk;
 use crate::log::{self, ChainKey, ChainedLines, Folder, MAX_LINE, Note, Stamp, Verification};
-use crate::model::SessionId;
+use crate::model::{SessionId, count};
 
 /// What a witness holds: 48 bytes for each record.
 #[derive(Default)]
@@ -31,13 +32,6 @@ struct Mark {
     time: i64,
     /// `None` if the witness's copy cannot be read as a record.
     remains: Option<Remains>,
-}
-
-/// How much of a log the witness vouches for.
-#[derive(Clone, Copy, Default, serde::Serialize)]
-pub struct Coverage {
-    pub confirmed: u64,
-    pub records: u64,
 }
 
 impl Testimony {
@@ -76,13 +70,12 @@ impl Testimony {
 
     /// Adds to the result of verifying a log where the witness disagrees with it.
     pub fn compare(&self, folder: &Folder, key: &ChainKey, result: &mut Verification) -> Coverage {
-        // Only a head of agent-pd's is left, which has been warned of.
-        if result.warnings.iter().any(|note| note.kind == "pruned") {
+        if comparison::is_only_a_head(result) {
             return Coverage::default();
         }
         let id = result.session.clone();
         let mut marks = self.sessions.get(&SessionId::new(id.as_str())).cloned().unwrap_or_default();
-        // So has a log that cannot be read.
+        // A log that cannot be read has been reported.
         let Ok(mut lines) = ChainedLines::near(folder, &id, 0) else { return Coverage::default() };
         if let Some(pruned) = log::pruned(folder, &id, key) {
             set_aside_pruned(&mut marks, &pruned, result);
@@ -127,8 +120,7 @@ impl Testimony {
 fn set_aside_pruned(marks: &mut Vec<Mark>, pruned: &log::Pruned, result: &mut Verification) {
     let time = milliseconds(&pruned.ts);
     let mut gone: Vec<Mark> = marks.extract_if(.., |mark| mark.time <= time).collect();
-    let message = format!("{} pruned at {}, and cannot be compared", records(pruned.seq), pruned.ts);
-    result.warnings.push(note("pruned", None, message));
+    result.warnings.push(comparison::was_pruned(pruned));
 
     // The note is of the latest prune alone. It must not cover for what was done to the log before.
     let start = gone.iter().filter(|mark| mark.seq == 1).map(|mark| mark.time).max().unwrap_or(0);
@@ -141,13 +133,7 @@ fn set_aside_pruned(marks: &mut Vec<Mark>, pruned: &log::Pruned, result: &mut Ve
 
 /// What the witness has past the end of a log whose last record is `last`.
 fn loss(marks: &[Mark], last: u64) -> Option<Note> {
-    let missing = marks.last()?.seq.checked_sub(last).filter(|&missing| missing > 0)?;
-    let (kind, seq, what) = match last {
-        0 => ("log_deleted", None, "deleted"),
-        _ => ("truncated", Some(last + 1), "cut"),
-    };
-    let message = format!("the log was {what}: it lacks {} that the witness has", records(missing));
-    Some(Note { missing: Some(missing), ..note(kind, seq, message) })
+    comparison::loss(marks.last()?.seq, last, "the witness has")
 }
 
 /// Records that have the same thing wrong with them.
@@ -164,12 +150,8 @@ impl Run {
     }
 
     fn note(&self, kind: &'static str, words: &str) -> Option<Note> {
-        self.first.map(|seq| note(kind, Some(seq), format!("{words} {}", records(self.count))))
+        self.first.map(|seq| note(kind, Some(seq), format!("{words} {}", count(self.count, "record"))))
     }
-}
-
-fn note(kind: &'static str, seq: Option<u64>, message: String) -> Note {
-    Note { kind, position: None, seq, missing: None, message }
 }
 
 fn digest(chain: &str) -> u128 {
@@ -178,8 +160,4 @@ fn digest(chain: &str) -> u128 {
 
 fn milliseconds(time: &str) -> i64 {
     DateTime::parse_from_rfc3339(time).map_or(0, |time| time.timestamp_millis())
-}
-
-fn records(count: u64) -> String {
-    format!("{count} record{}", if count == 1 { "" } else { "s" })
 }

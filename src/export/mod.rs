@@ -7,6 +7,7 @@
 mod against;
 pub mod alerts;
 mod backend;
+mod comparison;
 mod entry;
 mod identifier;
 mod item;
@@ -19,8 +20,9 @@ mod since;
 mod sinks;
 mod stored;
 
-pub use against::{Coverage, Testimony};
+pub use against::Testimony;
 pub use backend::{Backend, ask_store};
+pub use comparison::Coverage;
 pub use identifier::Id;
 pub use item::{Item, Minimal};
 pub use local::{PathFilter, Touching, ask_logs};

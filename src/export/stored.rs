@@ -8,12 +8,13 @@ use std::sync::{Mutex, PoisonError};
 
 use chrono::{DateTime, Utc};
 
+use super::comparison::{self, Coverage, note};
 use super::entry::Entry;
 use super::identifier::{Id, uuid};
 use super::postgres::{self, Postgres};
-use super::{Coverage, Cursors, Item, Minimal, Sink};
+use super::{Cursors, Item, Minimal, Sink};
 use crate::log::{self, ChainKey, Note, Pruned, Verification};
-use crate::model::SessionId;
+use crate::model::{SessionId, count};
 use crate::replay::{Ledger, Sources};
 use crate::rules::{Detail, NamedSink};
 
@@ -71,15 +72,14 @@ impl<'a> Stored<'a> {
 
     /// Adds to the result of verifying a log where the store disagrees with it.
     pub fn compare(&self, key: &ChainKey, result: &mut Verification) -> anyhow::Result<Coverage> {
-        // Only a head of agent-pd's is left, which has been warned of.
-        if result.warnings.iter().any(|note| note.kind == "pruned") {
+        if comparison::is_only_a_head(result) {
             return Ok(Coverage::default());
         }
         let (folder, id) = (self.sources.folder, result.session.clone());
         // In this order, a push beside us cannot put the cursor ahead of the store, or either ahead of the log.
         let forwarded = self.cursors.forwarded(&id);
         let mut marks = self.marks(&id)?;
-        // A log that cannot be read has been reported too.
+        // A log that cannot be read has been reported.
         let Ok(last) = log::last_seq(folder, &id) else { return Ok(Coverage::default()) };
         if let Some(pruned) = log::pruned(folder, &id, key) {
             set_aside_pruned(&mut marks, &pruned, result);
@@ -112,15 +112,15 @@ impl<'a> Stored<'a> {
         let Verification { problems, warnings, .. } = result;
         problems.extend(loss(sent, last));
         if last == 0 && sent == 0 && !differing.is_empty() {
-            let message = format!("the log was deleted: the store has {}", counted(differing.len(), "call"));
+            let message = format!("the log was deleted: the store has {}", count(differing.len(), "call"));
             problems.push(note("log_deleted", None, message));
         } else if last > 0 && !differing.is_empty() {
             let message =
-                format!("the log was rewritten: the store differs in {}", counted(differing.len(), "call"));
+                format!("the log was rewritten: the store differs in {}", count(differing.len(), "call"));
             // The change may be in any record since the last call that agrees.
             problems.push(note("rewritten", Some(confirmed + 1), message));
         } else if !lacking.is_empty() {
-            let message = format!("the store lacks {}", counted(lacking.len(), "call"));
+            let message = format!("the store lacks {}", count(lacking.len(), "call"));
             warnings.push(note("not_witnessed", lacking.iter().copied().min(), message));
         } else if is_unknown && last > 0 {
             warnings.push(note("not_witnessed", None, "the store has no call of this session".into()));
@@ -147,28 +147,9 @@ fn set_aside_pruned(marks: &mut HashMap<Id, Mark>, pruned: &Pruned, result: &mut
     // The note must not cover for a cut that was made before it.
     let sent = gone.map(|(_, mark)| (mark.time, mark.seq)).max().map_or(0, |(_, seq)| seq);
     result.problems.extend(loss(sent, pruned.seq));
-    let message =
-        format!("{} pruned at {}, and cannot be compared", counted(pruned.seq, "record"), pruned.ts);
-    result.warnings.push(note("pruned", None, message));
+    result.warnings.push(comparison::was_pruned(pruned));
 }
 
-/// What was sent past the end of a log whose last record is `last`.
 fn loss(sent: u64, last: u64) -> Option<Note> {
-    let missing = sent.checked_sub(last).filter(|&missing| missing > 0)?;
-    let (kind, seq, what) = match last {
-        0 => ("log_deleted", None, "deleted"),
-        _ => ("truncated", Some(last + 1), "cut"),
-    };
-    let message =
-        format!("the log was {what}: it lacks {} that it had when it was pushed", counted(missing, "record"));
-    Some(Note { missing: Some(missing), ..note(kind, seq, message) })
-}
-
-fn note(kind: &'static str, seq: Option<u64>, message: String) -> Note {
-    Note { kind, position: None, seq, missing: None, message }
-}
-
-fn counted(count: impl ToString, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+    comparison::loss(sent, last, "it had when it was pushed")
 }

@@ -5,14 +5,12 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
-use chrono::{DateTime, Utc};
 use serde::Deserialize;
 
 use super::entry::Entry;
 use super::folder::{COMPACTED, Folder, HEAD, PLAIN};
 use super::head::Head;
 use super::lines::{Lines, trim};
-use super::reader::Reader;
 use super::tail::Tail;
 use crate::model::{SessionId, Stripped};
 
@@ -126,11 +124,6 @@ pub fn at_rest(folder: &Folder, id: &SessionId) -> Option<(u64, SystemTime)> {
 pub fn session_of(path: &Path) -> Option<SessionId> {
     let name = path.file_name()?.to_str()?;
     SessionId::from_file_stem([PLAIN, COMPACTED].iter().find_map(|suffix| name.strip_suffix(suffix))?)
-}
-
-/// The time of the first record that is not compacted.
-pub fn plain_since(folder: &Folder, id: &SessionId) -> Option<DateTime<Utc>> {
-    Reader::of(Lines::plain_from(folder, id, 0).ok()?).find_map(|record| record.time())
 }
 
 /// The size of what is not compacted.

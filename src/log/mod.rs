@@ -23,14 +23,14 @@ mod verify;
 mod writer;
 
 pub use chain::ChainKey;
-pub use chained::{ChainedLines, Stamp, at_rest, last_seq, plain_len, plain_since, session_of};
+pub use chained::{ChainedLines, Stamp, at_rest, last_seq, plain_len, session_of};
 pub use compact::{Compactor, Sizes};
 pub use folder::{Folder, Session, TOTALS, open_private};
 pub use follow::{Bookmark, Changes, Follower};
 pub use layout::write_ascii;
 pub use lines::MAX_LINE;
 pub use prune::{Pruned, Pruner, pruned};
-pub use reader::{Damage, Reader, parse_record};
+pub use reader::{Damage, Reader, parse_record, plain_since};
 pub use strip::{check_intact, is_stripped};
 pub use verification::{Note, Verification};
 pub use verify::{Options, verify};

@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -9,7 +10,7 @@ use super::canonical::{self, Oddities};
 use super::chained::ChainedLines;
 use super::folder::Folder;
 use super::lines::{Lines, trim};
-use crate::model::{FORMAT_VERSION, Record, SessionId};
+use crate::model::{FORMAT_VERSION, Record, SessionId, count};
 
 /// The records that a log held when it was opened. It takes no lock, and checks no hash.
 pub struct Reader {
@@ -36,12 +37,10 @@ impl Damage {
 
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let plural = |count| if count == 1 { "" } else { "s" };
         let Self { lines, newer, unreadable } = self.clone();
         let parts = [
-            (lines > 0).then(|| format!("{lines} damaged line{} skipped", plural(lines))),
-            (newer > 0)
-                .then(|| format!("{newer} record{} of a newer format skipped: upgrade pd", plural(newer))),
+            (lines > 0).then(|| format!("{} skipped", count(lines, "damaged line"))),
+            (newer > 0).then(|| format!("{} of a newer format skipped: upgrade pd", count(newer, "record"))),
             unreadable,
         ];
         f.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join("; "))
@@ -85,6 +84,11 @@ impl Iterator for Reader {
             }
         }
     }
+}
+
+/// The time of the first record that is not compacted.
+pub fn plain_since(folder: &Folder, id: &SessionId) -> Option<DateTime<Utc>> {
+    Reader::of(Lines::plain_from(folder, id, 0).ok()?).find_map(|record| record.time())
 }
 
 pub fn parse_record(line: &[u8]) -> Option<Record> {

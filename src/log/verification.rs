@@ -91,7 +91,7 @@ impl Issue {
     }
 
     fn describe(self) -> (&'static str, String) {
-        let records = |count: u64| format!("{count} record{}", if count == 1 { "" } else { "s" });
+        let records = |number: u64| crate::model::count(number, "record");
         match self {
             Self::Altered => ("altered", "the record was changed, or written with another key".into()),
             Self::Gap(count) => ("gap", format!("{} missing before this line", records(count))),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::claude::tools;
+use crate::claude::fields;
 use crate::content::{self, Masker};
 use crate::model::{Capture, Effect, Loss, Output, Record, Repair, Source, Spending, Target};
 
@@ -38,7 +38,7 @@ pub fn drop_bodies(input: &mut Value, writes: bool) {
         Value::Object(fields) => {
             for (name, value) in fields {
                 match value {
-                    Value::String(body) if tools::is_body(name, writes) => {
+                    Value::String(body) if fields::is_body(name, writes) => {
                         *body = format!("[{} bytes]", body.len())
                     }
                     _ => drop_bodies(value, writes),

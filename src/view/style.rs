@@ -3,6 +3,7 @@
 use chrono::{DateTime, Local, Utc};
 use owo_colors::{OwoColorize, Style};
 
+pub use crate::model::count;
 use crate::model::{Finding, Outcome, Place, SessionId, Severity, ToolKind, Verdict};
 use crate::replay::{Agent, Group, Opinion};
 
@@ -50,12 +51,6 @@ pub fn span(from: Option<DateTime<Utc>>, to: Option<DateTime<Utc>>) -> String {
         (Some((day, _)), Some((same, minute))) if day == same => format!("{from} to {minute}"),
         _ => format!("{from} to {to}"),
     }
-}
-
-/// "1 call", "2 calls"
-pub fn count(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// The start of an id, which `--session` and `--agent` accept.

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::lines::Line;
 use crate::claude::payload::{Payload, ToolCall};
 use crate::claude::usage::{Message, Meter};
-use crate::claude::{output, tools};
+use crate::claude::{fields, output, tools};
 use crate::disk;
 use crate::model::{Event, Subagent, ToolKind, ToolLimits, path};
 
@@ -218,7 +218,7 @@ impl Converter {
             (payload.call.response, payload.duration_ms) = (detailed.unwrap_or(content), took);
             Event::PostToolUse
         } else {
-            let text = output::all_text(&content);
+            let text = fields::all_text(&content);
             payload.is_interrupt = text.contains("[Request interrupted by user");
             let ran = text.starts_with("Exit code ") || payload.is_interrupt;
             if !ran && (output::refusal(&content).is_some() || !line.tool_denial_kind.is_null()) {

@@ -117,7 +117,7 @@ impl<'a> Evaluation<'a> {
 
 fn firing(alert: &Alert, group: Option<Id>, sum: Sum, value: f64, now: DateTime<Utc>) -> Firing {
     let amount = match alert.measure {
-        Measure::Calls => format!("{value} call{}", if sum.calls == 1 { "" } else { "s" }),
+        Measure::Calls => crate::model::count(sum.calls, "call"),
         Measure::Tokens => format!("{value} tokens"),
         Measure::CostUsd => format!("${value:.2}"),
         Measure::TimesAverage => format!("{value:.1} times the average number of calls"),

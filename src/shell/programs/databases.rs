@@ -4,7 +4,8 @@ use super::call::Call;
 use super::roles;
 use super::row::Role::*;
 use super::row::Switch::*;
-use super::row::{Program, among, destroyer, tool};
+use super::row::{Program, destroyer, tool};
+use super::statements::destroys;
 use crate::model::{Mark, Reading};
 use crate::shell::value::Value;
 use crate::shell::walk::Walker;
@@ -77,35 +78,4 @@ fn file_client(walker: &mut Walker, call: &Call) -> Value {
         walker.mark(Mark::DestroysRemote, call.text);
     }
     client(walker, call)
-}
-
-/// Whether the statements drop or empty a database, or a table or collection in it.
-pub fn destroys(statements: &str) -> bool {
-    let code = without_strings_and_comments(statements).to_ascii_lowercase();
-    let compact: String = code.split_whitespace().collect();
-    let calls = [".dropdatabase(", ".drop()", ".deletemany({})", ".deletemany()", ".remove({})"];
-    calls.iter().any(|call| compact.contains(call))
-        || code.split(';').any(|statement| {
-            let words: Vec<_> = statement.split_whitespace().collect();
-            match words.as_slice() {
-                ["drop", kind, ..] => among("database table schema keyspace owned", kind),
-                ["truncate" | "flushall" | "flushdb", ..] => true,
-                ["delete", "from", rest @ ..] => !rest.contains(&"where") && !rest.contains(&"limit"),
-                _ => false,
-            }
-        })
-}
-
-fn without_strings_and_comments(statements: &str) -> String {
-    let (mut code, mut rest) = (String::new(), statements);
-    while let Some(c) = rest.chars().next() {
-        let skipped =
-            [("'", "'"), ("--", "\n"), ("/*", "*/")].into_iter().find(|(open, _)| rest.starts_with(open));
-        code.push(if skipped.is_some() { ' ' } else { c });
-        rest = match skipped {
-            Some((open, close)) => rest[open.len()..].split_once(close).map_or("", |halves| halves.1),
-            None => &rest[c.len_utf8()..],
-        };
-    }
-    code
 }

@@ -17,11 +17,12 @@ mod network;
 mod packages;
 mod roles;
 mod row;
+mod statements;
 mod system;
 mod text;
 mod wrappers;
 
-pub use databases::destroys as destroys_data;
+pub use statements::destroys as destroys_data;
 
 use super::budget::WORD_COST;
 use super::value::{UNKNOWN, Value};

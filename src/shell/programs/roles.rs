@@ -1,8 +1,8 @@
 //! The effects of a regular program, from the roles of its arguments.
 
 use super::call::Call;
-use super::databases;
 use super::row::{Prints, Role, Switch};
+use super::statements;
 use crate::model::{Channel, Mark, Reading, Source, Writing};
 use crate::shell::host_of;
 use crate::shell::value::Value;
@@ -134,7 +134,7 @@ fn reach(walker: &mut Walker, call: &Call, taken: &Value) -> Option<Value> {
 
 /// Runs the code and commands among the arguments, and returns their output; `None` when there are none.
 fn run(walker: &mut Walker, call: &Call) -> Option<Value> {
-    if call.with_role(Role::Query).any(|query| databases::destroys(&query.plain())) {
+    if call.with_role(Role::Query).any(|query| statements::destroys(&query.plain())) {
         walker.mark(Mark::DestroysRemote, call.text);
     }
     let mut output = None;

@@ -1,0 +1,85 @@
+//! What the fields of any tool's input or output hold.
+
+use serde_json::Value;
+
+use crate::model::{Channel, Effect, Source, Target, Writing};
+
+/// Input fields that hold a file's content.
+const BODY_FIELDS: &[&str] = &[
+    "content",
+    "contents",
+    "file_text",
+    "new_string",
+    "old_string",
+    "new_source",
+    "newText",
+    "oldText",
+    "new_str",
+    "old_str",
+];
+
+/// Every string in a JSON value, one a line, without images and other binary data.
+pub fn all_text(value: &Value) -> String {
+    fn collect(value: &Value, name: &str, out: &mut String) {
+        match value {
+            Value::String(text) => {
+                if !out.is_empty() {
+                    out.push('\n');
+                }
+                // The name is what tells a password from any other word.
+                if crate::content::is_secret_name(name) {
+                    out.extend([name, "="]);
+                }
+                out.push_str(text);
+            }
+            Value::Array(items) => items.iter().for_each(|item| collect(item, name, out)),
+            Value::Object(_)
+                if matches!(value["type"].as_str(), Some("image" | "audio" | "pdf" | "document")) => {}
+            Value::Object(fields) => {
+                fields
+                    .iter()
+                    .filter(|(name, _)| *name != "type")
+                    .for_each(|(name, item)| collect(item, name, out));
+            }
+            _ => {}
+        }
+    }
+    let mut out = String::new();
+    collect(value, "", &mut out);
+    out
+}
+
+/// The first of these fields that holds text.
+pub(super) fn field<'a>(input: &'a Value, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| input.get(name)?.as_str())
+}
+
+/// A write of the new text in `input`.
+pub(super) fn write(file: String, how: Writing, input: &Value) -> Effect {
+    fn new_text(value: &Value, out: &mut Vec<Source>) {
+        match value {
+            Value::Array(edits) => edits.iter().for_each(|edit| new_text(edit, out)),
+            Value::Object(fields) => {
+                for (name, value) in fields.iter().filter(|(name, _)| !name.starts_with("old")) {
+                    match value {
+                        Value::String(text) if is_body(name, true) => out.push(Source::Text(text.clone())),
+                        _ => new_text(value, out),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    let mut from = Vec::new();
+    new_text(input, &mut from);
+    Effect::Write { file: Target::new(file), how, from }
+}
+
+/// Whether an input field holds a file's content. Vaguer names do so only in a call that `writes` a file.
+pub fn is_body(name: &str, writes: bool) -> bool {
+    BODY_FIELDS.contains(&name) || (writes && ["text", "data", "body", "patch", "diff"].contains(&name))
+}
+
+pub(super) fn send(host: String, channel: Channel, content: &Value) -> Effect {
+    Effect::Send { host, channel, carries: vec![Source::Text(all_text(content))] }
+}
