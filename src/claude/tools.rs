@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fields::{field, send, write};
 use super::mcp;
-use crate::model::{Channel, Effect, Gist, Mark, Reading, Source, Target, ToolKind, Writing, path};
+use crate::model::{Channel, Effect, Gist, Mark, Reading, Target, ToolKind, Writing, path};
 use crate::shell::{self, Analysis, Context};
 
 const PATH_FIELDS: &[&str] = &["file_path", "notebook_path", "path", "filePath", "file", "filename"];
