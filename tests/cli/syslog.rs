@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Read;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::process::{Child, Command};
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
@@ -104,7 +104,8 @@ fn rsyslog_reads_each_entry_back_over_every_transport() {
             .spawn()
             .unwrap(),
     );
-    eventually(|| TcpStream::connect(("127.0.0.1", tcp)).is_ok());
+    // The modules open their inputs in the order in which they were loaded, so the Unix socket comes last.
+    eventually(|| sandbox.home.join("log").exists());
 
     let sink = |name: &str, url: String| json!({"name": name, "type": "syslog", "url": url, "detail": "evidence", "ca_file": "~/ca.pem"});
     let sinks = [("tcp", tcp), ("tls", tls), ("udp", udp)]
