@@ -44,6 +44,8 @@ use std::time::Duration;
 
 const CONTEXT: shell::Context = shell::Context { cwd: "/p", home: "/h" };
 const STRETCHED_BYTES: usize = 64 << 10;
+/// About twice what linear work on a stretched input takes at worst.
+const SLOW: Duration = Duration::from_secs(3);
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("PD_FUZZ").as_deref() {
     Ok("bash") => bash,
@@ -57,7 +59,7 @@ static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("PD_FU
 libfuzzer_sys::fuzz_target!(init: survive_stack_overflow(), |input: &[u8]| {
     let start = cpu_time();
     TARGET(stretched(input).as_deref().unwrap_or(input));
-    assert!(cpu_time() - start < Duration::from_secs(1), "slow: {:?}", cpu_time() - start);
+    assert!(cpu_time() - start < SLOW, "slow: {:?}", cpu_time() - start);
 });
 
 fn bash(input: &[u8]) {

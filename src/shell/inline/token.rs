@@ -276,15 +276,32 @@ impl<'a> Lexer<'a> {
             Some('\n') => {}
             Some('n') => text.push('\n'),
             Some('t') => text.push('\t'),
-            Some(letter @ ('x' | 'u')) => {
-                let digits = self.rest.get(..if letter == 'x' { 2 } else { 4 }).unwrap_or_default();
-                if let Some(c) = u32::from_str_radix(digits, 16).ok().and_then(char::from_u32) {
-                    self.eat(digits);
-                    text.push(c);
-                }
-            }
+            Some(letter @ ('x' | 'u' | 'U')) => text.extend(self.numbered_char(letter)),
             Some(c) => text.push(c),
         }
+    }
+
+    /// What follows `\x`, `\u` or `\U`.
+    fn numbered_char(&mut self, letter: char) -> Option<char> {
+        let code = self.hex(letter)?;
+        if !(0xd800..0xdc00).contains(&code) || !self.eat("\\u") {
+            return char::from_u32(code);
+        }
+        char::decode_utf16([code as u16, self.hex('u')? as u16]).next()?.ok()
+    }
+
+    fn hex(&mut self, letter: char) -> Option<u32> {
+        if self.eat("{") {
+            let digits = self.take_while(|c| c.is_ascii_hexdigit());
+            return u32::from_str_radix(digits, 16).ok().filter(|_| self.eat("}"));
+        }
+        let length = match letter {
+            'x' => 2,
+            'u' => 4,
+            _ => 8,
+        };
+        let digits = self.rest.get(..length)?;
+        u32::from_str_radix(digits, 16).ok().filter(|_| self.eat(digits))
     }
 
     /// Reads the interpolation that starts here, if one does, after the `text` so far.
