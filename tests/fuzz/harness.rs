@@ -15,6 +15,7 @@ mod shell;
 
 #[path = "../../src/claude"]
 mod claude {
+    mod fields;
     mod json;
     mod mcp;
     pub mod output;

@@ -71,8 +71,7 @@ TARGETS = {
 
 
 def build() -> Path:
-    if not (HERE / "Cargo.lock").exists():
-        shutil.copy(ROOT / "Cargo.lock", HERE)
+    shutil.copy(ROOT / "Cargo.lock", HERE)
     flags = ["-Cpasses=sancov-module"] + [f"-Cllvm-args=-sanitizer-coverage-{flag}" for flag in COVERAGE]
     subprocess.run(["cargo", "rustc", "--example", "fuzz", "--target-dir", WORK, "--", *flags], cwd=HERE, check=True)
     return WORK / "debug/examples/fuzz"
