@@ -16,6 +16,9 @@ fn replace_lone_surrogates(json: &mut [u8]) {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
+    if [b"\\ud", b"\\uD"].iter().all(|start| memchr::memmem::find(json, *start).is_none()) {
+        return;
+    }
     let mut at = 0;
     while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         at += found;

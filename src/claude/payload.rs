@@ -3,8 +3,8 @@
 use std::fmt;
 use std::io::{self, Read};
 
-use serde::Deserializer;
 use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -95,29 +95,22 @@ impl Payload {
     fn parse(mut bytes: Vec<u8>) -> Self {
         let size = bytes.len() as u64;
         let text = json::text(&mut bytes);
-        let mut fields = Vec::new();
-        let mut parser = serde_json::Deserializer::from_str(&text);
-        let mut fault = match parser.deserialize_map(Fields(&mut fields)).and_then(|()| parser.end()) {
-            Ok(()) => None,
-            Err(_) if text.is_empty() => Some(FaultKind::Empty),
-            Err(_) => Some(FaultKind::NotJson),
-        };
         let mut payload = Self::default();
-        for (name, raw) in fields {
-            if has_too_many_values(raw.get()) {
-                fault = fault.or(Some(FaultKind::TooLarge));
-                continue;
-            }
+        let mut fault = None;
+        let mut take = |name, value: Result<Value, FaultKind>| {
+            fault = fault.or(value.and_then(|value| payload.take(name, value)).err());
+        };
+        let mut is_json = true;
+        if let Some((fields, true)) = (!has_too_many_values(&text)).then(|| fields_of(&text)) {
+            fields.into_iter().for_each(|(name, value)| take(name, Ok(value)));
+        } else {
             // Each field is parsed alone, so that one bad field does not take the session's id with it.
-            let taken = match serde_json::from_str(raw.get()) {
-                Ok(value) => payload.take(name, value),
-                Err(error) if error.to_string().starts_with("recursion") => Err(FaultKind::TooDeep),
-                Err(_) => Err(FaultKind::WrongTypes),
-            };
-            fault = fault.or(taken.err());
+            let fields;
+            (fields, is_json) = fields_of(&text);
+            fields.into_iter().for_each(|(name, raw)| take(name, value_of(raw)));
         }
-        payload.fault = fault.map(|kind| Fault { kind, bytes: size });
-        payload
+        let whole = (!is_json).then_some(if text.is_empty() { FaultKind::Empty } else { FaultKind::NotJson });
+        Self { fault: whole.or(fault).map(|kind| Fault { kind, bytes: size }), ..payload }
     }
 
     fn take(&mut self, name: String, value: Value) -> Result<(), FaultKind> {
@@ -208,6 +201,22 @@ impl ToolCall {
     }
 }
 
+/// An object's fields up to any error, and whether there was none.
+fn fields_of<'a, T: Deserialize<'a>>(json: &'a str) -> (Vec<(String, T)>, bool) {
+    let (mut fields, mut parser) = (Vec::new(), serde_json::Deserializer::from_str(json));
+    let is_whole = parser.deserialize_map(Fields(&mut fields)).and_then(|()| parser.end()).is_ok();
+    (fields, is_whole)
+}
+
+fn value_of(raw: &RawValue) -> Result<Value, FaultKind> {
+    if has_too_many_values(raw.get()) {
+        return Err(FaultKind::TooLarge);
+    }
+    serde_json::from_str(raw.get()).map_err(|error| {
+        if error.to_string().starts_with("recursion") { FaultKind::TooDeep } else { FaultKind::WrongTypes }
+    })
+}
+
 fn has_too_many_values(json: &str) -> bool {
     let (mut in_string, mut escaped) = (false, false);
     let starts_a_value = |byte: &u8| {
@@ -215,9 +224,9 @@ fn has_too_many_values(json: &str) -> bool {
         escaped = *byte == b'\\' && !escaped;
         !in_string && matches!(byte, b',' | b'[' | b'{')
     };
-    json.len() > MAX_VALUES
-        && !json.starts_with('"')
-        && json.bytes().filter(starts_a_value).nth(MAX_VALUES).is_some()
+    // Counting them inside strings too is many times quicker, and nearly always settles it.
+    let at_most: usize = b",[{".iter().map(|&byte| memchr::memchr_iter(byte, json.as_bytes()).count()).sum();
+    at_most > MAX_VALUES && json.bytes().filter(starts_a_value).nth(MAX_VALUES).is_some()
 }
 
 fn text(value: Value) -> Result<String, FaultKind> {
@@ -242,9 +251,9 @@ pub(super) fn snake_case(name: &str) -> String {
 }
 
 /// Collects an object's fields, keeping those that came before an error.
-struct Fields<'a, 'de>(&'a mut Vec<(String, &'de RawValue)>);
+struct Fields<'a, T>(&'a mut Vec<(String, T)>);
 
-impl<'de> Visitor<'de> for Fields<'_, 'de> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Fields<'_, T> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,5 +1,6 @@
 //! The user's permission rules, read as Claude Code reads them.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use crate::model::{Allowed, Effect, Mark, path};
@@ -98,11 +99,12 @@ impl Rule {
             && (matches!(pattern, "" | "/") || path::ancestors(file).any(|at| wildcard_path(pattern, at)))
     }
 
-    fn matches_command(&self, tool: &str, command: &str) -> bool {
+    fn matches_command(&self, tool: &str, command: &str, unwrapped: &str) -> bool {
         let (name, pattern) = self.split();
         (name == tool || name == "Bash" && tool == "Monitor")
             && pattern.is_none_or(|pattern| {
-                command_matches(pattern, command) || command_matches(pattern, unwrapped(command))
+                command_matches(pattern, command)
+                    || unwrapped != command && command_matches(pattern, unwrapped)
             })
     }
 
@@ -141,6 +143,10 @@ fn unwrapped(command: &str) -> &str {
 
 fn listed(list: &str, word: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
+}
+
+fn files(analysis: &Analysis) -> impl Iterator<Item = &String> {
+    analysis.effects.iter().filter_map(Effect::file).map(|file| &file.path)
 }
 
 fn program(command: &str) -> &str {
@@ -185,9 +191,12 @@ impl Permissions {
     }
 
     fn allows_command(&self, request: &Request<'_>, analysis: &Analysis) -> Option<Allowed> {
-        let rules_for = |part| self.allow.iter().filter(move |rule| rule.matches_command(request.tool, part));
+        let rules_for = |part| {
+            let bare = unwrapped(part);
+            self.allow.iter().filter(move |rule| rule.matches_command(request.tool, part, bare))
+        };
         let mut ruled = Vec::new();
-        for part in &analysis.parts {
+        for part in analysis.parts.iter().map(String::as_str) {
             if rules_for(part).next().is_some() {
                 ruled.push(part);
             } else if !self.needs_no_rule(part, request.cwd) {
@@ -200,8 +209,10 @@ impl Permissions {
                     .allows(&Request { tool: "Write", analysis: None, path: Some(file), ..*request })
                     .is_some()
         };
-        let objected =
-            |command: &String| self.objections().any(|rule| rule.matches_command(request.tool, command));
+        let objected = |command: &String| {
+            let bare = unwrapped(command);
+            self.objections().any(|rule| rule.matches_command(request.tool, command, bare))
+        };
         if ruled.is_empty()
             || !analysis.redirects.iter().all(may_write)
             || analysis.parts.iter().chain(&analysis.commands).any(objected)
@@ -210,18 +221,21 @@ impl Permissions {
         }
 
         let context = Context { cwd: request.cwd, home: &self.home };
-        let apart: Vec<Analysis> = match analysis.parts.len() {
+        // This is as much work again as the whole analysis, and most commands do not need it.
+        let apart = LazyCell::new(|| match analysis.parts.len() {
             1 => Vec::new(),
             _ => ruled.iter().map(|part| shell::analyse(part, context)).collect(),
-        };
-        if ruled.len() < analysis.parts.len() && self.strays(analysis, &apart) {
+        });
+        let goes_outside = files(analysis).any(|file| !self.is_inside(file));
+        if ruled.len() < analysis.parts.len() && goes_outside && self.strays(analysis, &apart) {
             return None;
         }
         let mut unnamed: HashSet<&str> = escalating_programs(analysis).collect();
         let (escalates, mut all_named) = (!unnamed.is_empty(), true);
         for (index, part) in ruled.iter().enumerate() {
             let named: Vec<&str> = rules_for(part).flat_map(Rule::named_words).collect();
-            let programs: Vec<&str> = escalating_programs(apart.get(index).unwrap_or(analysis)).collect();
+            let alone = escalates.then(|| apart.get(index)).flatten();
+            let programs: Vec<&str> = escalating_programs(alone.unwrap_or(analysis)).collect();
             // A rule for `bash` or `find` does not name the `sudo` that they run.
             if !programs.is_empty() && !programs.iter().any(|program| named.contains(program)) {
                 return Some(Allowed::Broadly);
@@ -257,9 +271,6 @@ impl Permissions {
 
     /// Whether the command touches a file outside the project that none of its `ruled` parts accounts for.
     fn strays(&self, whole: &Analysis, ruled: &[Analysis]) -> bool {
-        fn files(analysis: &Analysis) -> impl Iterator<Item = &String> {
-            analysis.effects.iter().filter_map(Effect::file).map(|file| &file.path)
-        }
         let known: HashSet<_> = ruled.iter().flat_map(files).chain(&whole.redirects).collect();
         files(whole).any(|file| !known.contains(file) && !self.is_inside(file))
     }

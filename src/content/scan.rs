@@ -6,6 +6,10 @@ use super::bytes::{HEX, after};
 use super::hit::Hit;
 use super::{assigned, commands, email, keys, markers, numbers, providers};
 use crate::model::Tag;
+use crate::parallel;
+
+/// From here on, a second thread saves more time than it takes to start.
+const LARGE_BYTES: usize = 128 << 10;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scanner<'a> {
@@ -19,18 +23,33 @@ pub struct Scanner<'a> {
 impl Scanner<'_> {
     /// The hits in order of position. They do not overlap, and they start and end on character boundaries.
     pub fn scan(&self, text: &str) -> Vec<Hit> {
-        let lowercase = markers::lowercase(text, self.markers).into_bytes();
-        let (text, mut hits) = (text.as_bytes(), Vec::new());
         // Of two finders with the same range, the earlier names the kind.
+        let halves = [Self::find_tokens, Self::find_the_rest];
+        let hits = if text.len() < LARGE_BYTES {
+            halves.iter().flat_map(|find| find(self, text)).collect()
+        } else {
+            parallel::map(&halves, |find| find(self, text)).concat()
+        };
+        settle(text.as_bytes(), hits)
+    }
+
+    fn find_tokens(&self, text: &str) -> Vec<Hit> {
+        let (text, mut hits) = (text.as_bytes(), Vec::new());
         keys::find_private_keys(text, &mut hits);
         providers::find(text, &mut hits);
         assigned::find(text, self.sensitive, &mut hits);
+        hits
+    }
+
+    fn find_the_rest(&self, text: &str) -> Vec<Hit> {
+        let lowercase = markers::lowercase(text, self.markers).into_bytes();
+        let (text, mut hits) = (text.as_bytes(), Vec::new());
         commands::find(text, &lowercase, self.sensitive, &mut hits);
         keys::find_bare(text, self.sensitive, &mut hits);
         email::find(text, self.own_emails, &mut hits);
         numbers::find(text, &mut hits);
         markers::find(text, &lowercase, self.markers, &mut hits);
-        settle(text, hits)
+        hits
     }
 }
 

@@ -12,6 +12,12 @@ enum Token {
 /// wildcard it also matches the bare command.
 pub fn command_matches(pattern: &str, command: &str) -> bool {
     let pattern = pattern.trim();
+    // People have hundreds of rules, and nearly every one fails on its first words.
+    let mut given = words(command);
+    let literal = pattern.split([':', '*', '\\']).next().unwrap_or(pattern);
+    if !words(literal).all(|wanted| given.next().is_some_and(|word| word.starts_with(wanted))) {
+        return false;
+    }
     let tokens = match pattern.strip_suffix(":*") {
         Some(prefix) => tokens(&format!("{prefix} *")),
         None => tokens(pattern),
@@ -48,7 +54,11 @@ fn tokens(pattern: &str) -> Vec<Token> {
 }
 
 fn single_spaced(text: &str) -> String {
-    text.trim().split([' ', '\t']).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    words(text).collect::<Vec<_>>().join(" ")
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.trim().split([' ', '\t']).filter(|word| !word.is_empty())
 }
 
 /// Whether the whole of `path` matches. `*` and `?` stay within a name; a `**` between slashes is any
