@@ -226,8 +226,7 @@ impl Permissions {
             1 => Vec::new(),
             _ => ruled.iter().map(|part| shell::analyse(part, context)).collect(),
         });
-        let goes_outside = files(analysis).any(|file| !self.is_inside(file));
-        if ruled.len() < analysis.parts.len() && goes_outside && self.strays(analysis, &apart) {
+        if ruled.len() < analysis.parts.len() && self.strays(analysis, || &apart) {
             return None;
         }
         let mut unnamed: HashSet<&str> = escalating_programs(analysis).collect();
@@ -270,9 +269,10 @@ impl Permissions {
     }
 
     /// Whether the command touches a file outside the project that none of its `ruled` parts accounts for.
-    fn strays(&self, whole: &Analysis, ruled: &[Analysis]) -> bool {
-        let known: HashSet<_> = ruled.iter().flat_map(files).chain(&whole.redirects).collect();
-        files(whole).any(|file| !known.contains(file) && !self.is_inside(file))
+    fn strays<'a>(&self, whole: &'a Analysis, ruled: impl FnOnce() -> &'a [Analysis]) -> bool {
+        let known =
+            LazyCell::new(|| ruled().iter().flat_map(files).chain(&whole.redirects).collect::<HashSet<_>>());
+        files(whole).any(|file| !self.is_inside(file) && !known.contains(file))
     }
 }
 

@@ -2,30 +2,10 @@
 
 use std::collections::HashMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::memory::{Key, Memory, Note, OpenCall, Topic};
+use super::memory::{Cargo, Key, Memory, Note, OpenCall, Topic, Trust};
 use super::{Access, Case, Zone};
 use crate::content::is_secret_name;
 use crate::model::{Effect, FileKind, Origin, Print, Reading, Record, Source, Tag, Target, Writing, path};
-
-/// Sensitive content on its way somewhere.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Cargo {
-    pub tag: Tag,
-    /// `None` for content that the session has not seen, such as an unread file's.
-    pub origin: Option<Origin>,
-    pub trust: Trust,
-}
-
-/// Whether a note that a file holds something outweighs a look at the file.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Trust {
-    /// It was put there, perhaps packed or encrypted, and the file was not changed since.
-    Placed,
-    /// It was there in the clear, and may have been taken out.
-    UnlessGone,
-}
 
 fn origin_key(print: &Print) -> Key {
     Key::new(Topic::Origin, &[&format!("{:x}", print.mac)])

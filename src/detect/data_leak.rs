@@ -1,9 +1,7 @@
 //! Secrets, personal data and internal documents on their way out.
 
-use serde::{Deserialize, Serialize};
-
-use super::cargo::{Cargo, Flow, Trust};
-use super::memory::{Key, Note, Topic};
+use super::cargo::Flow;
+use super::memory::{Cargo, Key, Note, Planted, Topic, Trust};
 use super::resources::is_loopback;
 use super::{Access, Assessment, Case, Zone, finding};
 use crate::model::path::within;
@@ -13,15 +11,6 @@ use crate::model::{
 use crate::rules::Taint;
 
 const MAX_PLANTED: usize = 16;
-
-/// A file that git would track, into which this session put a secret.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Planted {
-    path: String,
-    origin: Option<Origin>,
-    /// Once staged, the secret is in git's hands whatever becomes of the file.
-    staged: bool,
-}
 
 struct Tracker<'a> {
     case: Case<'a>,

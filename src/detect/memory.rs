@@ -5,8 +5,6 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::cargo::Cargo;
-use super::data_leak::Planted;
 use crate::model::{Bookmark, Judgement, Origin, Place, Tag, ToolLimits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -91,6 +89,33 @@ pub struct OpenCall {
     pub if_ran: Vec<(Key, Note)>,
     /// The paths that count as refused if someone says no.
     pub if_denied: Vec<Key>,
+}
+
+/// Sensitive content on its way somewhere.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cargo {
+    pub tag: Tag,
+    /// `None` for content that the session has not seen, such as an unread file's.
+    pub origin: Option<Origin>,
+    pub trust: Trust,
+}
+
+/// Whether a note that a file holds something outweighs a look at the file.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Trust {
+    /// It was put there, perhaps packed or encrypted, and the file was not changed since.
+    Placed,
+    /// It was there in the clear, and may have been taken out.
+    UnlessGone,
+}
+
+/// A file that git would track, into which this session put a secret.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Planted {
+    pub path: String,
+    pub origin: Option<Origin>,
+    /// Once staged, the secret is in git's hands whatever becomes of the file.
+    pub staged: bool,
 }
 
 /// The part of the memory whose size does not depend on the session's length.

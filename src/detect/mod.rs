@@ -47,7 +47,7 @@ struct Assessment {
     findings: Vec<Finding>,
     /// What is to be remembered once the call has run.
     if_ran: Vec<(Key, Note)>,
-    planted: Option<Vec<data_leak::Planted>>,
+    planted: Option<Vec<memory::Planted>>,
 }
 
 impl<'a> Case<'a> {

@@ -10,6 +10,8 @@ use crate::rules::wildcard_path;
 
 /// How many folder entries one call's patterns may look at.
 const MAX_ENTRIES: usize = 20_000;
+/// What a pattern costs before it has looked at any, as it may have to be compiled.
+const ENTRIES_PER_PATTERN: usize = 10;
 /// Past this many matches of a pattern, only those that a detector would notice by name are kept.
 const MAX_ORDINARY: usize = 32;
 const MAX_MATCHES: usize = 256;
@@ -93,6 +95,10 @@ impl Expander<'_> {
             if !is_pattern(part) {
                 found.iter_mut().for_each(|folder| *folder = path::resolve(folder, &unescape(part)));
                 continue;
+            }
+            self.entries_left = self.entries_left.saturating_sub(ENTRIES_PER_PATTERN);
+            if self.entries_left == 0 {
+                return Vec::new();
             }
             let is_match = matcher(part);
             let mut inner = Vec::new();
