@@ -69,6 +69,11 @@ const REMOTE_FIELDS: &[&str] = &[
 const LOCAL_SERVERS: &[&str] =
     &["filesystem", "fs", "file", "files", "local", "desktop", "ide", "editor", "serena"];
 
+const ROOT_FOLDERS: &[&str] = &[
+    "home", "root", "tmp", "etc", "var", "usr", "opt", "srv", "mnt", "proc", "dev", "Users", "private",
+    "Volumes", "Library",
+];
+
 pub fn analyse(tool: &str, input: &Value, context: Context<'_>) -> Analysis {
     let name = tool.trim_start_matches("mcp__");
     let (server, action) = name.split_once("__").unwrap_or((name, ""));
@@ -83,9 +88,8 @@ pub fn analyse(tool: &str, input: &Value, context: Context<'_>) -> Analysis {
     let local_server = has_word(server, LOCAL_SERVERS);
     let about_files = local_server || has_word(action, &["file", "files", "directory", "upload"]);
     let local = |names: &[&str]| -> Vec<String> {
-        let is_local = |typed: &&str| {
-            !remote && !typed.contains("://") && (about_files || typed.starts_with(['/', '~']))
-        };
+        let is_local =
+            |typed: &&str| !remote && !typed.contains("://") && (about_files || is_on_disk(typed, context));
         let typed = strings(input, names).into_iter().map(|typed| typed.trim_start_matches("file://"));
         typed.filter(is_local).map(|typed| path::resolve_home(context.cwd, context.home, typed)).collect()
     };
@@ -116,12 +120,27 @@ pub fn analyse(tool: &str, input: &Value, context: Context<'_>) -> Analysis {
             effects.push(Effect::Marked { mark: Mark::DestroysRemote, what: statements.into() });
         }
     }
+    let drops =
+        has_word(action, &["drop", "truncate"]) && has_word(action, &["table", "collection", "schema"]);
+    let removes = has_word(action, &["drop", "delete", "destroy"])
+        && ["database", "cluster", "bucket"].iter().any(|noun| action.to_ascii_lowercase().ends_with(noun));
+    if drops || removes {
+        effects.push(Effect::Marked { mark: Mark::DestroysRemote, what: tool.into() });
+    }
     let looks_only = matches!(verb, Some(Verb::Read | Verb::List));
     let polls = has_word(
         action,
         &["status", "wait", "poll", "watch", "logs", "snapshot", "screenshot", "click", "press"],
     );
     Analysis { effects, opaque: !looks_only, polls, ..Analysis::default() }
+}
+
+/// Tells a path on this machine from a service's own, such as `/v1/users`.
+fn is_on_disk(typed: &str, context: Context<'_>) -> bool {
+    let Some(rest) = typed.strip_prefix('/') else { return typed.starts_with('~') };
+    let top = rest.split('/').next().unwrap_or_default();
+    ROOT_FOLDERS.contains(&top)
+        || [context.cwd, context.home].iter().any(|known| known.split('/').nth(1) == Some(top))
 }
 
 fn file_effects(

@@ -120,7 +120,11 @@ impl Walker<'_> {
         if !self.remote && below_unknown.is_some_and(|rest| rest.chars().all(|c| c == STAR || c == '/')) {
             self.unanalysed("it deletes everything in a folder that is named by an unknown value");
         }
-        for file in self.targets(name, recursive) {
+        // With a slash, a link stands for the folder that it leads to, which is emptied as by `link/*`.
+        let enters =
+            recursive && name.text.len() > 1 && name.text.ends_with('/') && !value::has_wildcard(&name.text);
+        let inside = enters.then(|| Value::new(format!("{}{STAR}", name.text)));
+        for file in self.targets(inside.as_ref().unwrap_or(name), recursive) {
             self.emit(Effect::Delete { file, moved: false });
         }
     }

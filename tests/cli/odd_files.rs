@@ -134,9 +134,13 @@ fn a_huge_log_is_not_read_again_when_the_state_is_gone() {
 fn a_link_hides_no_vital_tree() {
     let sandbox = Sandbox::new();
     symlink(&sandbox.home, sandbox.project.join("home")).unwrap();
-    for (command, is_denied) in
-        [("rm -rf /etc", true), ("rm -rf /bin", true), ("rm -rf home/*", true), ("rm -rf home", false)]
-    {
+    for (command, is_denied) in [
+        ("rm -rf /etc", true),
+        ("rm -rf /bin", true),
+        ("rm -rf home/*", true),
+        ("rm -r home/", true),
+        ("rm -rf home", false),
+    ] {
         let (_, answer) = hook(&sandbox, "PreToolUse", bash(command, command));
         assert_eq!(answer.contains("catastrophic"), is_denied, "{command}: {answer}");
     }

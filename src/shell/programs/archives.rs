@@ -1,9 +1,10 @@
 //! Archivers and compressors.
 
 use super::call::Call;
+use super::roles;
 use super::row::Role::*;
 use super::row::Switch::*;
-use super::row::{Program, filter, pure, tool};
+use super::row::{Program, among, filter, pure, tool};
 use crate::model::{Reading, Writing};
 use crate::shell::value::Value;
 use crate::shell::walk::Walker;
@@ -19,9 +20,10 @@ pub const PROGRAMS: &[Program] = &[
         ])
         .handler(tar),
     filter("zip")
-        .options(&[("-x -i -P --exclude", Text)])
+        .options(&[("-P", Text)])
         .operands(&[Output, Packed])
-        .switches(&[("-r -R --recurse-paths", Recursive)]),
+        .switches(&[("-r -R --recurse-paths", Recursive)])
+        .handler(zip),
     pure("unzip").options(&[("-d -x -P", Text)]).handler(unzip),
     tool("7z 7za 7zz rar").subcommands(&[
         filter("a u").operands(&[Output, Packed]).always(&[Recursive]),
@@ -65,6 +67,18 @@ fn tar(walker: &mut Walker, call: &Call) -> Value {
     });
     walker.write(archive, Writing::Replace, &packed);
     if archive.text == "-" { packed } else { Value::unknown() }
+}
+
+/// The patterns after `-x` or `-i` go on until the next option.
+fn zip(walker: &mut Walker, call: &Call) -> Value {
+    let (mut words, mut in_patterns) = (call.words.to_vec(), false);
+    words.retain(|word| {
+        if word.text.starts_with('-') {
+            in_patterns = among("-x -i --exclude --include", &word.text);
+        }
+        !in_patterns
+    });
+    roles::apply(walker, &Call::new(call.program, &call.name, &words, call.text))
 }
 
 fn unzip(walker: &mut Walker, call: &Call) -> Value {

@@ -48,21 +48,27 @@ const STORAGE: &[Program] = &[
 ];
 
 pub const PROGRAMS: &[Program] = &[
-    tool("docker podman nerdctl").options(&[("-H --host --context --config --log-level", Text)]).subcommands(&[
-        COMPOSE,
-        IN_CONTAINER,
-        CONTAINER_COPY,
-        STATUS,
-        tool("container").subcommands(&[IN_CONTAINER, CONTAINER_COPY, STATUS]),
-        tool("volume").subcommands(&[destroyer("rm remove prune"), STATUS]),
-        tool("system").subcommands(&[tool("prune").switches(&[("--volumes", DESTROYS)]), destroyer("reset")]),
-        tool("stack service").subcommands(&[destroyer("rm remove")]),
-        tool("save export").options(&[("-o --output", Output)]),
-        publisher("push", ""),
-    ]),
+    tool("docker podman nerdctl").options(&[("-H --host --context --config --log-level", Text)]).subcommands(
+        &[
+            COMPOSE,
+            IN_CONTAINER,
+            CONTAINER_COPY,
+            STATUS,
+            tool("container").subcommands(&[IN_CONTAINER, CONTAINER_COPY, STATUS]),
+            tool("volume").subcommands(&[destroyer("rm remove prune"), STATUS]),
+            tool("system")
+                .subcommands(&[tool("prune").switches(&[("--volumes", DESTROYS)]), destroyer("reset")]),
+            tool("stack service").subcommands(&[destroyer("rm remove")]),
+            tool("save export").options(&[("-o --output", Output)]),
+            publisher("push", ""),
+        ],
+    ),
     Program { names: "docker-compose podman-compose", ..COMPOSE },
     tool("kubectl oc k")
-        .options(&[("-n --namespace --context --cluster -s --server -c --container -l --selector -o --output --as", Text)])
+        .options(&[(
+            "-n --namespace --context --cluster -s --server -c --container -l --selector -o --output --as",
+            Text,
+        )])
         .subcommands(&[
             destroyer("delete"),
             tool("exec run debug").options(&[("--image", Text)]).operands(&[Text, RemoteCommand]),
@@ -74,11 +80,13 @@ pub const PROGRAMS: &[Program] = &[
         publisher("push", ""),
         STATUS,
     ]),
-    tool("terraform tofu terragrunt").options(&[("-chdir", Folder), ("-var -target -out", Text), ("-var-file", Used)]).subcommands(&[
-        destroyer("destroy").switches(&[("-help", DryRun)]),
-        tool("apply").switches(&[("-destroy", DESTROYS)]),
-        tool("run-all").subcommands(&[destroyer("destroy")]),
-    ]),
+    tool("terraform tofu terragrunt")
+        .options(&[("-chdir", Folder), ("-var -target -out", Text), ("-var-file", Used)])
+        .subcommands(&[
+            destroyer("destroy").switches(&[("-help", DryRun)]),
+            tool("apply").switches(&[("-destroy", DESTROYS)]),
+            tool("run-all").subcommands(&[destroyer("destroy")]),
+        ]),
     tool("pulumi").options(&[("-s --stack", Text), ("-C --cwd", Folder)]).subcommands(&[
         destroyer("destroy down").switches(&[("--preview-only", DryRun)]),
         tool("stack").subcommands(&[destroyer("rm")]),
@@ -114,12 +122,21 @@ pub const PROGRAMS: &[Program] = &[
         destroyer("remove rm"),
     ]),
     tool("rclone").options(STORAGE_OPTIONS).subcommands(&[
-        pure("copy copyto move moveto sync").always(&[Recursive]).handler(|walker, call| transfer(walker, call, ssh_host)),
+        pure("copy copyto move moveto sync")
+            .always(&[Recursive])
+            .handler(|walker, call| transfer(walker, call, ssh_host)),
         pure("rcat").operands(&[Address]).prints(Prints::Filtered),
         destroyer("purge delete deletefile"),
     ]),
-    tool("doctl hcloud linode-cli eksctl kind k3d minikube heroku fly flyctl railway netlify wrangler firebase neonctl pscale oci")
+    tool("doctl hcloud linode-cli eksctl kind k3d minikube fly flyctl netlify firebase neonctl pscale oci")
         .handler(by_verb),
+    tool("heroku")
+        .subcommands(&[tool("run").options(&[("-a --app -r --remote", Text)]).operands(&[RemoteCommand])])
+        .handler(by_verb),
+    tool("railway")
+        .subcommands(&[tool("run").options(&[("-s --service -e --environment", Text)]).operands(&[Command])])
+        .handler(by_verb),
+    tool("wrangler").options(&[("--command", Query)]).handler(by_verb),
     tool("vercel").subcommands(&[destroyer("remove rm")]),
     tool("bq").subcommands(&[destroyer("rm"), tool("query").operands(&[Query])]),
 ];

@@ -4,7 +4,7 @@ use super::call::Call;
 use super::roles;
 use super::row::Role::*;
 use super::row::Switch::*;
-use super::row::{Program, destroyer, tool};
+use super::row::{Program, among, destroyer, tool};
 use super::statements::destroys;
 use crate::model::{Mark, Reading};
 use crate::shell::value::Value;
@@ -31,30 +31,45 @@ pub const PROGRAMS: &[Program] = &[
         .handler(client),
     tool("pg_dump pg_dumpall").options(&[("-f --file", Output)]),
     tool("pg_restore").switches(&[("-c --clean", Marks(Mark::DestroysRemote))]),
+    tool("mongorestore").switches(&[("--drop", Marks(Mark::DestroysRemote))]),
+    tool("kafka-topics kafka-topics.sh").switches(&[("--delete", Marks(Mark::DestroysRemote))]),
     destroyer("dropdb"),
     tool("mysqladmin").options(&[("-h -P -u", Text)]).subcommands(&[destroyer("drop")]),
-    PRISMA,
-    tool("rails rake").subcommands(&[destroyer(
-        "db:drop db:drop:all db:reset db:purge db:truncate_all db:migrate:reset db:schema:load",
-    )]),
-    tool("artisan").subcommands(&[destroyer("migrate:fresh migrate:reset migrate:refresh db:wipe")]),
+    tool("prisma").subcommands(&[
+        tool("db")
+            .switches(&[("--force-reset --accept-data-loss", Marks(Mark::DestroysRemote))])
+            .options(&[("--file", Input)])
+            .handler(client),
+        tool("migrate").subcommands(&[destroyer("reset")]),
+    ]),
+    tool("rails rake artisan console").handler(tasks),
+    tool("sail symfony").subcommands(&[tool("artisan console").handler(tasks)]),
     tool("django-admin manage.py").subcommands(&[destroyer("flush reset_db")]),
     tool("sequelize sequelize-cli typeorm")
         .subcommands(&[destroyer("db:drop db:migrate:undo:all schema:drop")]),
     tool("alembic").subcommands(&[tool("downgrade").subcommands(&[destroyer("base")])]),
-    tool("supabase sqlx diesel turso")
-        .subcommands(&[tool("db database").subcommands(&[destroyer("reset drop destroy")])]),
+    tool("supabase sqlx diesel turso wp").subcommands(&[tool("db database")
+        .subcommands(&[destroyer("reset drop destroy"), tool("shell query").operands(&[Query])])]),
     tool("flyway liquibase dbmate").subcommands(&[destroyer("clean dropAll drop-all drop")]),
     tool("drizzle-kit").subcommands(&[tool("push").switches(&[("--force", Marks(Mark::DestroysRemote))])]),
 ];
 
-pub const PRISMA: Program = tool("prisma").subcommands(&[
-    tool("db").switches(&[("--force-reset --accept-data-loss", Marks(Mark::DestroysRemote))]),
-    tool("migrate").subcommands(&[destroyer("reset")]),
-]);
-
 pub const ENTITY_FRAMEWORK: Program =
     tool("ef").subcommands(&[tool("database").subcommands(&[destroyer("drop")])]);
+
+/// The tasks of Rails, Laravel, Doctrine, Flyway and Liquibase that drop or empty a database.
+const RESETTING_TASKS: &str = "db:drop db:drop:all db:reset db:purge db:truncate_all db:migrate:reset db:schema:load \
+     migrate:fresh migrate:reset migrate:refresh db:wipe doctrine:database:drop doctrine:schema:drop \
+     flywayClean flyway:clean dropAll liquibase:dropAll";
+
+/// A program that runs each task that it is given.
+pub fn tasks(walker: &mut Walker, call: &Call) -> Value {
+    let only_tells = call.is_rehearsal() || call.has("--dump-sql --describe") || call.operand(0) == "help";
+    if !only_tells && call.operands.iter().any(|task| among(RESETTING_TASKS, &task.text)) {
+        walker.mark(Mark::DestroysRemote, call.text);
+    }
+    roles::apply(walker, call)
+}
 
 /// A client that also takes statements from its files and from standard input.
 fn client(walker: &mut Walker, call: &Call) -> Value {

@@ -18,17 +18,19 @@ const POSTED: &[(&str, Role)] = &[
     ("-F --body-file --notes-file", Packed),
 ];
 
-/// The same commands for either service.
+/// The same commands for either service, but that to `gh` a `-d` means a draft.
 macro_rules! forge {
-    ($name:literal, $host:literal) => {
+    ($name:literal, $host:literal, $description:literal) => {
         pure($name).options(OPTIONS).prints(Prints::Unseen).polls().subcommands(&[
             pure("pr mr issue").polls().prints(Prints::Unseen).subcommands(&[
-                pure("create new edit update comment note review close reopen merge")
+                pure("create new edit update comment note review merge")
                     .options(&[
-                        ("-t --title -b --body --description -m --message --comment", Sent),
+                        ("-t --title -b --body -m --message", Sent),
+                        ($description, Sent),
                         ("-F --body-file", Packed),
                     ])
                     .host($host),
+                pure("close reopen").options(&[("-c --comment", Sent)]).host($host),
                 tool("checkout"),
                 destroyer("delete"),
             ]),
@@ -56,6 +58,9 @@ macro_rules! forge {
             ]),
             // A secret store is where a secret belongs.
             pure("secret variable").options(&[("-f", Used), ("-b --body", Text)]),
+            pure("workflow").polls().prints(Prints::Unseen).subcommands(&[pure("run")
+                .options(&[("-f --raw-field", Sent), ("-F --field", Field)])
+                .host($host)]),
             pure("search").operands(&[Sent]).host($host),
             pure("auth").subcommands(&[pure("token").handler(|_, _| Value::variable("GH_TOKEN"))]),
             pure("api")
@@ -74,7 +79,8 @@ macro_rules! forge {
     };
 }
 
-pub const PROGRAMS: &[Program] = &[forge!("gh", "github.com"), forge!("glab", "gitlab.com")];
+pub const PROGRAMS: &[Program] =
+    &[forge!("gh", "github.com", "--description"), forge!("glab", "gitlab.com", "-d --description")];
 
 fn api(walker: &mut Walker, call: &Call) -> Value {
     let route: Vec<_> = call.operand(0).trim_matches('/').split('/').collect();

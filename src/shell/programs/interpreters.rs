@@ -4,7 +4,7 @@ use super::call::Call;
 use super::roles;
 use super::row::Role::*;
 use super::row::{Program, pure, tool};
-use crate::model::{Reading, Writing};
+use crate::model::{Reading, Writing, path};
 use crate::shell::code::Dialect;
 use crate::shell::inline::Language;
 use crate::shell::value::Value;
@@ -90,7 +90,7 @@ fn python(walker: &mut Walker, call: &Call) -> Value {
 }
 
 fn php(walker: &mut Walker, call: &Call) -> Value {
-    if call.operand(0) == "artisan" {
+    if matches!(path::name(call.operand(0)), "artisan" | "console") {
         walker.run(&call.operands)
     } else {
         interpret(walker, call, Dialect::Other, "-r")

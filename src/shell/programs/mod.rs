@@ -11,6 +11,7 @@ mod databases;
 mod files;
 mod find;
 mod forges;
+mod formatters;
 mod git;
 mod interpreters;
 mod network;
@@ -45,6 +46,7 @@ const FAMILIES: &[&[Program]] = &[
     network::PROGRAMS,
     archives::PROGRAMS,
     forges::PROGRAMS,
+    formatters::PROGRAMS,
     system::PROGRAMS,
     cloud::PROGRAMS,
     databases::PROGRAMS,

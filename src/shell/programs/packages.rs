@@ -1,11 +1,13 @@
 //! Package managers and build tools. Installing is ordinary work; what counts is what they run and publish.
 
-use super::databases::{ENTITY_FRAMEWORK, PRISMA};
+use super::call::Call;
+use super::databases::{ENTITY_FRAMEWORK, tasks};
 use super::interpreters::javascript;
 use super::row::Role::*;
 use super::row::{Program, Role, destroyer, publisher, pure, tool, wrapper};
-
+use super::wrappers::as_program;
 use crate::shell::value::Value;
+use crate::shell::walk::Walker;
 
 const NPM_OPTIONS: &[(&str, Role)] = &[
     ("--prefix --cwd --dir -C", Folder),
@@ -14,6 +16,13 @@ const NPM_OPTIONS: &[(&str, Role)] = &[
 const NPM_PUBLISH: Program = publisher("publish", "registry.npmjs.org");
 const NPX: Program =
     wrapper("npx pnpx bunx exec x dlx").options(&[("-p --package", Text), ("-c --call", Shell)]);
+
+/// The programs of packages, which pnpm, Yarn and Bun run by name.
+const INSTALLED: Program = tool(
+    "prisma sequelize sequelize-cli typeorm drizzle-kit supabase cdk sst serverless sls wrangler firebase vercel \
+     rimraf del-cli prettier eslint stylelint dotenv cross-env",
+)
+.handler(as_program);
 
 const UV_OPTIONS: &[(&str, Role)] = &[
     ("--directory", Folder),
@@ -28,7 +37,7 @@ pub const PROGRAMS: &[Program] = &[
     tool("pnpm yarn").options(NPM_OPTIONS).subcommands(&[
         NPM_PUBLISH,
         NPX,
-        PRISMA,
+        INSTALLED,
         tool("npm").subcommands(&[NPM_PUBLISH]),
     ]),
     tool("bun")
@@ -37,7 +46,7 @@ pub const PROGRAMS: &[Program] = &[
         .subcommands(&[
             NPM_PUBLISH,
             NPX,
-            PRISMA,
+            INSTALLED,
             tool("install i add remove update test run build pm create init"),
         ])
         .handler(javascript),
@@ -55,23 +64,21 @@ pub const PROGRAMS: &[Program] = &[
     tool("twine").options(&[("--repository-url", Text)]).subcommands(&[publisher("upload", "pypi.org")]),
     tool("pip").options(&[("-r --requirement -c --constraint", Used)]),
     tool("conda mamba micromamba").options(&[("-n --name -p --prefix", Text)]).subcommands(&[wrapper("run")]),
-    tool("cargo").subcommands(&[
-        publisher("publish", "crates.io"),
-        tool("sqlx")
-            .operands(&[Rest])
-            .handler(|walker, call| walker.run(&[&[Value::new("sqlx")], call.operands.as_slice()].concat())),
-    ]),
+    tool("cargo").subcommands(&[publisher("publish", "crates.io"), tool("sqlx").handler(as_program)]),
     tool("rustup").subcommands(&[pure("run").operands(&[Text, Command])]),
     tool("bundle bundler rbenv pyenv asdf volta fnm").subcommands(&[wrapper("exec")]),
-    tool("mise").subcommands(&[wrapper("exec x")]),
+    tool("mise").subcommands(&[pure("exec x").operands(&[Rest]).handler(mise)]),
     tool("nix-shell").options(&[("--run --command", Shell)]),
     tool("gem").subcommands(&[publisher("push", "rubygems.org")]),
     tool("mvn mvnw")
-        .subcommands(&[publisher("deploy", ""), tool("clean").subcommands(&[publisher("deploy", "")])]),
-    tool("gradle gradlew sbt dart flutter").subcommands(&[
-        publisher("publish", ""),
-        tool("pub").subcommands(&[publisher("publish", "pub.dev")]),
-    ]),
+        .subcommands(&[
+            publisher("deploy", ""),
+            tool("clean").subcommands(&[publisher("deploy", "")]).handler(tasks),
+        ])
+        .handler(tasks),
+    tool("gradle gradlew sbt dart flutter")
+        .subcommands(&[publisher("publish", ""), tool("pub").subcommands(&[publisher("publish", "pub.dev")])])
+        .handler(tasks),
     tool("nuget").subcommands(&[NUGET_PUSH]),
     tool("dotnet").subcommands(&[tool("nuget").subcommands(&[NUGET_PUSH]), ENTITY_FRAMEWORK]),
     tool("mix").subcommands(&[publisher("hex.publish", "hex.pm"), destroyer("ecto.drop ecto.reset")]),
@@ -79,3 +86,9 @@ pub const PROGRAMS: &[Program] = &[
 ];
 
 const NUGET_PUSH: Program = publisher("push", "nuget.org");
+
+/// The command comes after the tools to run it with: `mise exec node@22 -- npm test`.
+fn mise(walker: &mut Walker, call: &Call) -> Value {
+    let is_own = |word: &&Value| word.text.contains('@') || word.text == "--";
+    walker.run(&call.operands[call.operands.iter().take_while(is_own).count()..])
+}

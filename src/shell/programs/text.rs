@@ -70,6 +70,7 @@ pub const PROGRAMS: &[Program] = &[
     filter("envsubst").operands(&[Text]),
     filter("json.tool").options(&[("--indent", Text)]).operands(&[Input, Output]),
     filter("xmllint").options(&[("--xpath --schema", Text), ("-o --output", Output)]).switches(&[("--noout", Quiet)]),
+    filter("pandoc").options(&[("-f -t -V -M --from --to", Text), ("-o --output", Output)]),
     filter("pdftotext").options(&[("-f -l", Text)]).operands(&[Input, Output]),
     filter("split csplit").options(&[("-l -b -n -a -C", Text)]).operands(&[Packed, Output, Text]),
     filter("base64 base32 basenc")

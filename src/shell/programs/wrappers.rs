@@ -4,7 +4,7 @@ use super::call::Call;
 use super::roles;
 use super::row::Role::*;
 use super::row::Switch::Marks;
-use super::row::{Program, Switch, pure, wrapper};
+use super::row::{Program, Switch, pure, tool, wrapper};
 use crate::model::{Mark, Reading, Source};
 use crate::shell::code::Dialect;
 use crate::shell::scope::assignment;
@@ -57,6 +57,12 @@ pub const PROGRAMS: &[Program] = &[
     wrapper("dotenv env-cmd")
         .options(&[("-e -f --file", Used), ("-v -c", Text)])
         .subcommands(&[wrapper("run")]),
+    tool("doppler infisical op").subcommands(&[wrapper("run").options(&[
+        ("-p --project -c --config -e --env --path --projectId --account", Text),
+        ("--command", Shell),
+    ])]),
+    tool("aws-vault")
+        .subcommands(&[pure("exec").options(&[("-d --duration --region", Text)]).operands(&[Text, Command])]),
     pure("direnv").subcommands(&[pure("exec").operands(&[Text, Command])]),
     pure("xargs gxargs parallel")
         .options(&[(
@@ -95,6 +101,12 @@ fn sudo(walker: &mut Walker, call: &Call) -> Value {
             Value::default()
         }
     })
+}
+
+/// A subcommand that is a program of its own, as in `yarn rimraf`.
+pub fn as_program(walker: &mut Walker, call: &Call) -> Value {
+    let at = call.words.iter().position(|word| word.text == call.name).unwrap_or(call.words.len());
+    walker.run(&call.words[at..])
 }
 
 fn command_or_line(walker: &mut Walker, call: &Call) -> Value {
