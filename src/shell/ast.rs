@@ -26,11 +26,9 @@ pub enum Command {
         words: Vec<Word>,
         text: String,
     },
-    /// `{ …; }` and `if`, conditions included.
+    /// `{ …; }`, `if`, `case`, `while`, `until` and `for (( ))`, conditions included.
     Group(Script),
     Subshell(Script),
-    /// `while` and `until`, conditions included, and `for (( ))`.
-    Loop(Script),
     /// `for` and `select`.
     For {
         variable: String,

@@ -74,10 +74,9 @@ impl Survey {
                             self.forked_calls += usize::from(background || pipeline.stages.len() > 1);
                         }
                     }
-                    Command::Group(body)
-                    | Command::Subshell(body)
-                    | Command::Loop(body)
-                    | Command::For { body, .. } => self.add(function, body, background),
+                    Command::Group(body) | Command::Subshell(body) | Command::For { body, .. } => {
+                        self.add(function, body, background)
+                    }
                     Command::Function { body, .. } => self.add(function, body, background),
                     Command::Expand(_) => {}
                 }

@@ -133,7 +133,7 @@ impl<'a> Walker<'a> {
                 }
                 self.simple(assignments, words)
             }
-            Command::Group(script) | Command::Loop(script) => self.script(script),
+            Command::Group(script) => self.script(script),
             Command::Subshell(script) => self.subshell(|walker| walker.script(script)),
             Command::For { variable, values, body } => self.for_each(variable, values, body),
             Command::Function { name, body } => {

@@ -205,7 +205,7 @@ impl<'a> Parser<'a> {
             "while" | "until" => {
                 let mut script = self.block("do", "a loop lacks its do");
                 script.extend(self.block("done", "a loop lacks its done"));
-                Command::Loop(script)
+                Command::Group(script)
             }
             "for" | "select" => self.for_clause(),
             "case" => self.case_clause(),
@@ -248,7 +248,7 @@ impl<'a> Parser<'a> {
             let header = self.arithmetic();
             let mut script = vec![alone(Command::Expand(Vec::from_iter(header)))];
             script.extend(self.for_body());
-            return Command::Loop(script);
+            return Command::Group(script);
         }
         let variable = self.name().into();
         self.blank_lines();

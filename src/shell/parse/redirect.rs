@@ -162,9 +162,7 @@ pub(super) fn attach_bodies(script: &mut Script, bodies: &mut [Word]) {
                     bodies,
                 );
             }
-            Command::Group(body) | Command::Subshell(body) | Command::Loop(body) => {
-                attach_bodies(body, bodies)
-            }
+            Command::Group(body) | Command::Subshell(body) => attach_bodies(body, bodies),
             Command::Function { body, .. } => attach_bodies(Rc::make_mut(body), bodies),
             Command::For { values, body, .. } => {
                 attach_in_words(values, bodies);

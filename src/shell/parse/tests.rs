@@ -62,7 +62,6 @@ impl Outline {
             }
             Command::Group(body) => format!("{{{}}}", self.script(body)),
             Command::Subshell(body) => format!("({})", self.script(body)),
-            Command::Loop(body) => format!("loop({})", self.script(body)),
             Command::For { variable, values, body } => {
                 format!("for {variable}[{}]({})", self.words(values), self.script(body))
             }
@@ -155,7 +154,7 @@ fn builds_the_right_tree() {
         ("a $12 ${b:-~/c} ${#d} ${e[@]} ${f[1]}", "a ${1,,}2 ${b,:-,~/c} ${d,prefix,} ${e,,} ${f,[,‹[1]›}"),
         (r"$'\x72\155\u00e9\n\q\0x'", "‹rmé\n\\q›"),
         ("if a; then b; elif c; then d; else e; fi >f", "{a; b; c; d; e} Write:f"),
-        ("for a in b c; do d; done; while e; do f; done", "for a[b c](d); loop(e; f)"),
+        ("for a in b c; do d; done; while e; do f; done", "for a[b c](d); {e; f}"),
         (":(){ :|:& };:", "fn : {: | : &}; :"),
         ("time -p a; time -v b", "a; time -v b"),
         ("((a)); ((b) )", "expand[‹a›]; ((b))"),
