@@ -1,5 +1,6 @@
 //! Transcripts to logs, through the same recorder as live events.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
@@ -100,18 +101,23 @@ impl Importer<'_> {
         machine.disk = Disk::Gone;
         let printer = Printer::new(record::fingerprint_key(self.folder)?);
         let recorder = Recorder { printer, ..Recorder::scratch(machine, self.rules) };
-        let mut log = Log { id, writer, recorder, logged_until: String::new(), last: None, calls: 0 };
+        let mut log = Log { id, writer, recorder, logged_until: HashMap::new(), last: None, calls: 0 };
         let mut converter = Converter::default();
+        let mut ended: Option<DateTime<Utc>> = None;
         for record in Reader::open(self.folder, id)? {
             if !record.imported {
                 tally.left_alone += 1;
                 return Ok(());
             }
             log.recorder.recall(&record);
-            if !record.spending.is_empty() {
-                converter.counted_until.clone_from(&record.ts);
+            for spending in &record.spending {
+                converter.counted_until.insert(spending.agent_id.clone(), record.ts.clone());
             }
-            log.logged_until = record.ts;
+            ended = ended.max(record.ts.parse().ok());
+            // A Stop has the time of the turn's last message, which may be another agent's.
+            if record.event != Event::Stop.name() {
+                log.logged_until.insert(record.agent_id, record.ts);
+            }
         }
 
         let mut time = DateTime::UNIX_EPOCH;
@@ -125,7 +131,7 @@ impl Importer<'_> {
         }
         converter.end_turn().into_iter().try_for_each(|stop| log.append(time, stop))?;
         if let Some(last) = log.last {
-            set_modified(&self.folder.file(id, ".jsonl"), last)?;
+            set_modified(&self.folder.file(id, ".jsonl"), ended.map_or(last, |ended| last.max(ended)))?;
             tally.sessions += 1;
         }
         tally.calls += log.calls;
@@ -140,7 +146,8 @@ struct Log<'a> {
     id: &'a SessionId,
     writer: Writer,
     recorder: Recorder<'a>,
-    logged_until: String,
+    /// By agent id, since an earlier import may have had only some of the session's files.
+    logged_until: HashMap<String, String>,
     /// The time of the last record that this import added.
     last: Option<DateTime<Utc>>,
     calls: u64,
@@ -149,7 +156,7 @@ struct Log<'a> {
 impl Log<'_> {
     fn append(&mut self, time: DateTime<Utc>, payload: Payload) -> io::Result<()> {
         let ts = timestamp(time);
-        if ts <= self.logged_until && self.has(&payload, &ts) {
+        if self.has(&payload, &ts) {
             return Ok(());
         }
         self.calls += u64::from(payload.kind() == Some(Event::PreToolUse));
@@ -160,12 +167,16 @@ impl Log<'_> {
         Ok(())
     }
 
-    /// Whether an event no later than the log's last is in it. Several may share that last moment.
+    /// Whether an event is in the log. Several may share the moment of their agent's last record.
     fn has(&self, payload: &Payload, ts: &str) -> bool {
+        let Some(until) = self.logged_until.get(&payload.agent_id).filter(|until| ts <= until.as_str())
+        else {
+            return false;
+        };
         let call = payload.batch.first().unwrap_or(&payload.call);
         match (payload.kind(), self.recorder.memory.get(call_key(&call.id, "", ""))) {
             (Some(Event::Stop), _) => false,
-            _ if ts < self.logged_until.as_str() || call.id.is_empty() => true,
+            _ if ts < until.as_str() || call.id.is_empty() => true,
             (Some(Event::PreToolUse), note) => note.is_some(),
             (_, note) => !matches!(note, Some(Note::Open(_))),
         }

@@ -253,8 +253,9 @@ impl<'a> Replay<'a> {
 
     fn note(&mut self, record: &Record, time: Option<DateTime<Utc>>) {
         let overview = &mut self.overview;
-        overview.started = overview.started.or(time);
-        overview.ended = time.or(overview.ended);
+        // A later import can add a subagent's earlier records.
+        overview.started = overview.started.into_iter().chain(time).min();
+        overview.ended = overview.ended.max(time);
         if let Some(place) = &record.place {
             overview.place.clone_from(place);
         }

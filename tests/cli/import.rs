@@ -223,3 +223,29 @@ fn a_transcript_gives_the_same_however_it_was_saved() {
         assert_eq!(records[2]["spending"][0]["requests"][0]["tokens"]["output"], 10, "{index}");
     }
 }
+
+#[test]
+fn a_session_imported_file_by_file_loses_nothing() {
+    let side = format!("{FIRST}/subagents/agent-a1");
+    for order in [[FIRST, &side], [&side, FIRST]] {
+        let sandbox = Sandbox::new();
+        let marks = json!({"isSidechain": true, "agentId": "a1"});
+        for name in order {
+            let text = match name {
+                FIRST => bash(&sandbox, 1, "ls", "") + &bash(&sandbox, 5, "id", ""),
+                _ => call(&sandbox, 3, "Bash", json!({"command": "pwd"}), "", &marks),
+            };
+            put(&sandbox, name, &text);
+            sandbox.pd(&["import"]).exits(0);
+        }
+        put(&sandbox, &side, &(call(&sandbox, 3, "Bash", json!({"command": "pwd"}), "", &marks) + "\n"));
+        sandbox.pd(&["import"]).exits(0).says("Imported 0 calls");
+
+        let summary = sandbox.pd(&["summary", "--format", "json"]).json();
+        assert_eq!([&summary["calls"], &summary["tokens"]["output"]], [3, 30], "{order:?}");
+        assert_eq!(
+            [&summary["started"], &summary["ended"]],
+            ["2026-03-01T10:00:01.000Z", "2026-03-01T10:00:06.000Z"]
+        );
+    }
+}

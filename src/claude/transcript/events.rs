@@ -42,8 +42,8 @@ struct Agent {
 
 #[derive(Default)]
 pub struct Converter {
-    /// Tokens up to this time have been counted by an earlier import.
-    pub counted_until: String,
+    /// By agent id, the time up to which an earlier import has counted its tokens.
+    pub counted_until: HashMap<String, String>,
     /// By id; the main agent's is empty.
     agents: BTreeMap<String, Agent>,
     /// The calls that wait for their result, with the time at which they were made.
@@ -151,8 +151,8 @@ impl Converter {
             return;
         };
         if agent.message.0 != message.id || message.id.is_empty() {
-            agent.message =
-                (message.id.to_string(), seen.is_new(&message.id) && line.timestamp > self.counted_until);
+            let is_counted = self.counted_until.get(agent_id).is_some_and(|until| line.timestamp <= *until);
+            agent.message = (message.id.to_string(), seen.is_new(&message.id) && !is_counted);
         }
         if agent.message.1 {
             agent.meter.take(&message);
