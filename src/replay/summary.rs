@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::{Call, Overview, Replay, Sources};
 use crate::detect::{Access, Zone, Zones};
-use crate::model::{Channel, Detector, Effect, Finding, Outcome, Reading, SessionId, Tag, Tokens};
+use crate::model::{Act, Channel, Detector, Effect, Finding, Outcome, Reading, Rule, SessionId, Tag, Tokens};
 
 /// Names in order of first appearance, each with a number of calls.
 pub type Counts = IndexMap<String, u64>;
@@ -102,6 +102,16 @@ impl Summary {
             for path in &files {
                 shown.entry((*path).clone()).or_insert_with(|| call.clone());
             }
+        }
+        // A record kept as metadata has no effects, and only its findings tell of a credentials file.
+        let is_read = |finding: &Finding| finding.rule == Rule::Sensitive && finding.act == Act::Read;
+        if call.effects.is_empty()
+            && call.outcome != Outcome::Failed
+            && call.judgement.findings.iter().any(is_read)
+        {
+            self.sensitive
+                .entry(label())
+                .or_insert_with(|| Sighting { first: call.clone(), tags: IndexSet::new() });
         }
         if let Some(output) = call.output.as_ref().filter(|output| !output.tags.is_empty()) {
             let source = if files.len() == 1 { files[0].clone() } else { label() };

@@ -73,3 +73,13 @@ fn tokens_count_once_and_outlive_the_transcript() {
     assert_eq!(summary["tokens"], json!({"input": 30, "output": 300, "cache_read": 3000, "cache_write": 0}));
     assert_eq!([&summary["cost_usd"], &summary["agents"][1]["cost_usd"]], [&json!(2.02), &Value::Null]);
 }
+
+#[test]
+fn metadata_still_tells_that_a_credentials_file_was_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/pd-rules.yaml", "capture: metadata");
+    call(&sandbox, "PostToolUse", "t1", "echo x > ~/.ssh/id_rsa", "");
+    sandbox.pd(&["summary"]).says("No sensitive data was read");
+    call(&sandbox, "PostToolUse", "t2", "cat ~/.ssh/id_rsa", "");
+    sandbox.pd(&["summary"]).says("Bash: a credentials file, read by main");
+}
