@@ -153,8 +153,14 @@ fn tell_of_others(out: &mut impl Write, edited: &SettingsFile, hook: Option<&Hoo
         if install::registrations(&other).iter().any(|found| Some(&found.hook) != hook) {
             let path = safe::line(&other.path.to_string_lossy());
             writeln!(out, "{} Another settings file runs a pd hook. To remove it:", "!".yellow())?;
-            writeln!(out, "  pd uninstall-hook --settings {path}\n")?;
+            writeln!(out, "  pd uninstall-hook --settings {}\n", for_shell(&path))?;
         }
     }
     Ok(())
+}
+
+/// `word` as it must be typed in a shell.
+fn for_shell(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

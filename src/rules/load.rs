@@ -51,7 +51,11 @@ impl Search<'_> {
     /// The file that needs no trust: that of `--rules`, else the user's.
     pub fn own_file(&self) -> Result<Option<File>, Problem> {
         match self.only {
-            Some(path) => File::open(path).map(Some),
+            Some(path) => match path.strip_prefix("~") {
+                // No shell expands `--rules=~/x`, nor a hook's arguments.
+                Ok(rest) => File::open(&Path::new(self.home).join(rest)).map(Some),
+                Err(_) => File::open(path).map(Some),
+            },
             None => File::find(&self.user_path()),
         }
     }

@@ -171,3 +171,12 @@ fn doctor_does_not_run_a_repositorys_program() {
     sandbox.pd(&["doctor"]).says("not tried");
     assert!(!sandbox.project.join("ran").exists());
 }
+
+#[test]
+fn a_suggested_command_can_be_pasted() {
+    let mut sandbox = Sandbox::new();
+    sandbox.env.push(("CLAUDE_CONFIG_DIR".into(), sandbox.home.join("Jo's files").display().to_string()));
+    sandbox.pd(&["install-hook"]).exits(0);
+    let quoted = format!(r"--settings '{}/Jo'\''s files/settings.json'", sandbox.home.display());
+    sandbox.pd(&["install-hook", "--project", "--enforce"]).exits(0).says(&quoted);
+}

@@ -105,3 +105,12 @@ fn explain_takes_a_rule_or_a_detector() {
         .says("destructive.remote");
     sandbox.pd(&["rules", "explain", "escalaton"]).exits(1).says("`permission_bypass.escalation`");
 }
+
+#[test]
+fn a_tilde_that_no_shell_expanded_is_the_home() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own.yaml", "capture: metadata");
+    sandbox.pd(&["rules", "check", "--rules=~/own.yaml"]).exits(0).says("is valid");
+    sandbox.pd_with(&["hook", "--rules", "~/own.yaml"], r#"{"session_id": "s"}"#).exits(0);
+    assert_eq!(sandbox.records("s")[0]["capture"], "metadata");
+}
