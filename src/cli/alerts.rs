@@ -35,8 +35,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         None => {
             for id in Recent::candidates(logs.sources(), since)? {
                 let mut recent = Recent::default();
-                if let Err(error) = recent.read(logs.sources(), &id, since) {
-                    status = sessions::unreadable(&id, &error);
+                match recent.read(logs.sources(), &id, since) {
+                    Ok(damage) => sessions::mention_damage(&id, &damage),
+                    Err(error) => status = sessions::unreadable(&id, &error),
                 }
                 recent.feed(&mut evaluation);
             }
@@ -51,5 +52,6 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     for (alert, firing) in fired.iter().zip(&firings).filter(|_| !args.dry_run) {
         alerts::act(&logs.folder, alert, firing).iter().for_each(|error| warn(&format!("{error:#}")));
     }
-    status.max(Status::of_check(firings.is_empty())).after(printed.and_then(|()| out.flush()))
+    printed.and_then(|()| out.flush())?;
+    Ok(status.max(Status::of_check(firings.is_empty())))
 }

@@ -50,9 +50,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     if !args.tags.is_empty() && !facts.effects.iter().any(carries) {
         warn("--tags changes nothing here: the call neither sends nor writes");
     }
-    let shown = match args.format {
+    match args.format {
         Format::Text => checked.text(&mut stdout()),
         Format::Json => checked.json(&mut stdout()),
-    };
-    Status::of_check(checked.judgement.verdict == Verdict::Pass).after(shown)
+    }?;
+    Ok(Status::of_check(checked.judgement.verdict == Verdict::Pass))
 }

@@ -74,7 +74,12 @@ fn each_entry(
 ) -> anyhow::Result<Status> {
     let agent_id = export::agent_id();
     let (mut status, mut replaced, mut refused) = (Status::Success, 0u64, 0u64);
-    for id in logs.select(&args.selection)?.iter().rev() {
+    // Archiving hides a session from people; an export that left it out would pass for whole.
+    let ids = match args.selection.all {
+        true => logs.folder.sessions()?.into_iter().map(|session| session.id).collect(),
+        false => logs.select(&args.selection)?,
+    };
+    for id in ids.iter().rev() {
         let mut printed = Ok(());
         let read = Ledger::session(logs.sources(), id, |call| {
             let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| printed.is_ok()) else {
@@ -92,8 +97,7 @@ fn each_entry(
         });
         printed?;
         match read {
-            Ok(overview) if overview.damage.is_empty() => {}
-            Ok(overview) => warn(&format!("{id}: {}", overview.damage)),
+            Ok(overview) => sessions::mention_damage(id, &overview.damage),
             Err(error) => status = sessions::unreadable(id, &error),
         }
     }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anyhow::Context;
 
-use super::sessions::Logs;
+use super::sessions::{Logs, mention_damage};
 use super::{Global, Status, warn};
 use crate::judge::{Backend, Plan, Question};
 use crate::replay::{OpinionFile, Report};
@@ -35,6 +35,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     // Locked before the report reads it, and before any answer is paid for that could not be kept.
     let file = args.run.then(|| OpinionFile::open(&logs.folder, &id)).transpose()?;
     let report = Report::build(logs.sources(), &id, |_, _| false)?;
+    mention_damage(&id, &report.overview.damage);
     let plan = Plan::new(&report, args.max);
     let mut out = super::stdout();
     let status = match file {
@@ -89,7 +90,7 @@ fn ask(
         let answered = question.findings.iter().zip(opinions);
         let answered: Vec<_> = answered.filter_map(|(group, opinion)| Some((group, opinion?))).collect();
         unanswered += question.findings.len() - answered.len();
-        // All are kept before any is printed, which a closed pipe would cut short.
+        // All are kept before any is printed, which may fail.
         for (group, opinion) in &answered {
             file.add(&question.agent.id, &group.finding.subject, opinion)
                 .context("cannot keep the verdicts")?;

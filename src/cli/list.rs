@@ -20,10 +20,15 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     sessions.retain(|session| !session.archived);
     let (listed, unreadable) = replay::list(logs.sources(), &sessions);
     let status = sessions::mention(&unreadable);
+    for line in &listed {
+        if let Some(damage) = &line.damage {
+            super::warn(&format!("{}: {damage}; run `pd verify`", line.session_id));
+        }
+    }
     let mut out = BufWriter::new(super::stdout());
     match args.format {
         Format::Json => json::pretty(&mut out, &listed)?,
-        Format::Text if listed.is_empty() => writeln!(out, "{}", super::NO_SESSIONS)?,
+        Format::Text if listed.is_empty() => writeln!(out, "{}", logs.why_none())?,
         Format::Text => list::text(&mut out, &listed, style::width(), !io::stdout().is_terminal())?,
     }
     out.flush()?;

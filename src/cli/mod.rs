@@ -19,6 +19,7 @@ mod list;
 mod manual;
 mod mcp;
 mod migrate;
+mod output;
 mod plugin;
 mod query;
 mod report;
@@ -36,6 +37,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::global::Global;
+use self::output::stdout;
 use crate::view::safe;
 
 /// A flight recorder and watchdog for Claude Code.
@@ -129,14 +131,6 @@ impl Status {
     fn of_check(passed: bool) -> Self {
         if passed { Self::Success } else { Self::CheckFailed }
     }
-
-    /// A reader that leaves early, as `head` does, must not turn a failure into success.
-    fn after(self, printed: io::Result<()>) -> anyhow::Result<Self> {
-        match printed {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            _ => Ok(self),
-        }
-    }
 }
 
 pub fn main() -> ExitCode {
@@ -203,11 +197,6 @@ fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// Standard output, which drops colour when it is no terminal or `NO_COLOR` is set.
-fn stdout() -> impl Write {
-    anstream::stdout()
 }
 
 /// Tells the user something on standard error.

@@ -72,8 +72,15 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             (table, sessions::mention_rows(unreadable))
         }
         None => {
-            let (table, unreadable) = export::ask_logs(logs.sources(), &query, &touching, with_calls)?;
-            (table, sessions::mention(&unreadable))
+            let (table, gaps) = export::ask_logs(logs.sources(), &query, &touching, with_calls)?;
+            gaps.damaged.iter().for_each(|(id, damage)| sessions::mention_damage(id, damage));
+            if gaps.without_evidence > 0 {
+                let sessions = style::count(gaps.without_evidence, "session");
+                super::warn(&format!(
+                    "--path and --host cannot see the calls kept as metadata only, in {sessions}"
+                ));
+            }
+            (table, sessions::mention(&gaps.unreadable))
         }
     };
     let mut out = BufWriter::new(super::stdout());

@@ -73,10 +73,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     let mut worst = reports.iter().flat_map(Report::findings).map(|(_, group)| group.finding.severity);
     let failed = args.fail_on.is_some_and(|limit| worst.any(|severity| severity >= limit));
-    status.max(Status::of_check(!failed)).after(print(args, &reports))
+    print(args, &logs, &reports)?;
+    Ok(status.max(Status::of_check(!failed)))
 }
 
-fn print(args: &Args, reports: &[Report]) -> io::Result<()> {
+fn print(args: &Args, logs: &Logs, reports: &[Report]) -> io::Result<()> {
     let format = args.format.unwrap_or(if io::stdout().is_terminal() { Format::Text } else { Format::Md });
     let mut out = BufWriter::new(super::stdout());
     if format == Format::Html {
@@ -85,7 +86,7 @@ fn print(args: &Args, reports: &[Report]) -> io::Result<()> {
     }
     let is_for_programs = matches!(format, Format::Json | Format::Sarif);
     if reports.is_empty() && !is_for_programs {
-        writeln!(out, "{}", super::NO_SESSIONS)?;
+        writeln!(out, "{}", logs.why_none())?;
     }
     let text = Text::for_terminal(style::width(), args.verbose);
     for (index, report) in reports.iter().enumerate() {

@@ -6,7 +6,7 @@ use std::io;
 use anyhow::bail;
 
 use super::{Global, Status, warn};
-use crate::log::Folder;
+use crate::log::{Damage, Folder};
 use crate::model::SessionId;
 use crate::replay::{self, Sources, Unreadable};
 use crate::rules::Rules;
@@ -74,6 +74,16 @@ impl<'a> Logs<'a> {
             .collect())
     }
 
+    /// What to say when [`Self::all`] is empty.
+    pub fn why_none(&self) -> &'static str {
+        match self.folder.sessions() {
+            Ok(sessions) if sessions.iter().any(|session| session.archived) => {
+                "Every session is archived. `pd verify --all` names them, and --session still finds each."
+            }
+            _ => super::NO_SESSIONS,
+        }
+    }
+
     pub fn select(&self, selection: &Selection) -> anyhow::Result<Vec<SessionId>> {
         if selection.all { self.all() } else { Ok(vec![self.folder.find(selection.session.as_deref())?]) }
     }
@@ -98,7 +108,14 @@ pub fn mention(sessions: &Unreadable) -> Status {
     sessions.iter().fold(Status::Success, |_, (id, error)| unreadable(id, error))
 }
 
-/// Likewise for the rows of a store.
+/// Warns of what had to be skipped in a session that could be read.
+pub fn mention_damage(id: &SessionId, damage: &Damage) {
+    if !damage.is_empty() {
+        warn(&format!("{id}: {damage}; run `pd verify`"));
+    }
+}
+
+/// Warns of the rows of a store that could not be read.
 pub fn mention_rows(unreadable: u64) -> Status {
     if unreadable == 0 {
         return Status::Success;

@@ -91,7 +91,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let results = results.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
 
     let mut out = stdout();
-    let printed = match args.format {
+    match args.format {
         Format::Text if results.is_empty() => {
             writeln!(
                 out,
@@ -104,7 +104,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             coverage.map_or(Ok(()), |coverage| view::verify::coverage(&mut out, coverage))
         }),
         Format::Json => view::verify::json(&mut out, &results),
-    };
-    Status::of_check(results.iter().all(|(result, _)| result.is_intact()))
-        .after(printed.and_then(|()| out.flush()))
+    }?;
+    out.flush()?;
+    Ok(Status::of_check(results.iter().all(|(result, _)| result.is_intact())))
 }

@@ -145,7 +145,7 @@ impl<'a> Screen<'a> {
     fn new(args: &'a Args) -> Self {
         let out: Box<dyn Write> = match args.no_color {
             true => Box::new(anstream::AutoStream::never(io::stdout())),
-            false => Box::new(super::stdout()),
+            false => Box::new(anstream::stdout()),
         };
         let feed = Feed::new(args.verbose, !args.no_emoji, args.all);
         Self { args, out, feed, tally: Tally::default(), desktop: None }

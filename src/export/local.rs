@@ -4,16 +4,18 @@ use std::io;
 use std::path::Path;
 
 use chrono::{DateTime, Utc};
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use super::Item;
 use super::identifier::Id;
 use super::query::{Answer, Local, Query, Question, Table};
 use super::retention::totals::{self, Row};
 use crate::disk;
+use crate::log::Damage;
 use crate::model::{Effect, SessionId, Target, path};
 use crate::replay::{self, Call, Ledger, Sources, Unreadable};
 use crate::rules::wildcard_path;
+use crate::shell::host_of;
 
 /// The filters that need a call's effects.
 #[derive(Default)]
@@ -23,33 +25,36 @@ pub struct Touching {
 }
 
 pub struct PathFilter {
-    glob: GlobMatcher,
+    globs: GlobSet,
     /// The folders on the way to it, as patterns.
     folders: Vec<String>,
 }
 
 impl PathFilter {
-    /// A relative pattern matches in any project, unless it starts with `./` or `../`.
+    /// A relative pattern matches in any project, unless it starts with `.` or `..`.
     pub fn new(pattern: &str) -> Result<Self, globset::Error> {
-        let pattern = if ["/", "~", "./", "../"].iter().any(|start| pattern.starts_with(start)) {
-            disk::absolute(Path::new(pattern))
-        } else {
-            format!("/**/{}", pattern.trim_end_matches('/'))
+        let is_anchored =
+            pattern.starts_with(['/', '~']) || matches!(pattern.split('/').next(), Some("." | ".."));
+        let (anywhere, path) = match is_anchored {
+            true => ("", disk::absolute(Path::new(pattern))),
+            false => ("/**", path::resolve("/", pattern)),
         };
+        let pattern = format!("{anywhere}{path}");
         let folders = path::ancestors(&pattern)
             .skip(1)
             .filter(|folder| !folder.ends_with('*'))
             .map(String::from)
             .collect();
-        Ok(Self {
-            glob: GlobBuilder::new(&pattern).literal_separator(true).build()?.compile_matcher(),
-            folders,
-        })
+        // `app/[id]/page.tsx` is a file's name more often than a pattern, so it is tried as both.
+        let literal = format!("{anywhere}{}", globset::escape(&path));
+        let glob = |text: &str| GlobBuilder::new(text).literal_separator(true).build();
+        let globs = GlobSet::builder().add(glob(&pattern)?).add(glob(&literal)?).build()?;
+        Ok(Self { globs, folders })
     }
 
     fn covers(&self, file: &Target, sweeps: bool) -> bool {
         let is_above = |path| sweeps && self.folders.iter().any(|folder| wildcard_path(folder, path));
-        file.paths().any(|path| path::ancestors(path).any(|path| self.glob.is_match(path)) || is_above(path))
+        file.paths().any(|path| path::ancestors(path).any(|path| self.globs.is_match(path)) || is_above(path))
     }
 
     /// The most that a call did to a matching file.
@@ -79,13 +84,31 @@ impl Touching {
 
     fn did(&self, call: &Call) -> Option<&'static str> {
         let reaches = |wanted: &String| {
-            let wanted = wanted.to_ascii_lowercase();
-            call.effects.iter().any(|effect| matches!(effect, Effect::Send { host, .. } if wildcard_path(&wanted, &host.to_ascii_lowercase())))
+            let patterns = [wanted.to_ascii_lowercase(), host_of(wanted).to_ascii_lowercase()];
+            let is_wanted = |host: &str| {
+                patterns.iter().any(|pattern| wildcard_path(pattern, &host.to_ascii_lowercase()))
+            };
+            call.effects.iter().any(|effect| matches!(effect, Effect::Send { host, .. } if is_wanted(host)))
         };
         self.host
             .as_ref()
             .is_none_or(reaches)
             .then(|| self.path.as_ref().map_or(Some("reached"), |path| path.did(call)))?
+    }
+}
+
+/// What an answer from the logs lacks.
+#[derive(Default)]
+pub struct Gaps {
+    pub unreadable: Unreadable,
+    pub damaged: Vec<(SessionId, Damage)>,
+    /// Sessions with records that hold no paths or hosts to filter by.
+    pub without_evidence: usize,
+}
+
+impl Gaps {
+    pub fn is_empty(&self) -> bool {
+        self.unreadable.is_empty() && self.damaged.is_empty() && self.without_evidence == 0
     }
 }
 
@@ -95,15 +118,28 @@ pub fn ask_logs(
     query: &Query,
     touching: &Touching,
     with_calls: bool,
-) -> io::Result<(Table, Unreadable)> {
+) -> io::Result<(Table, Gaps)> {
     let mut sessions = sources.folder.sessions()?;
     sessions
         .retain(|session| query.since.is_none_or(|since| DateTime::<Utc>::from(session.modified) >= since));
     let ids: Vec<_> = sessions.into_iter().map(|session| session.id).collect();
-    let (parts, unreadable) = replay::each(&ids, |id| answer(sources, id, query, touching, with_calls));
+    let (parts, unreadable) =
+        replay::each(&ids, |id| Ok((id.clone(), answer(sources, id, query, touching, with_calls)?)));
     let mut answer = Answer::new(query);
-    parts.into_iter().for_each(|part| answer.merge(part));
-    Ok((answer.table(), unreadable))
+    let mut gaps = Gaps { unreadable, ..Gaps::default() };
+    for (id, (part, read)) in parts {
+        answer.merge(part);
+        gaps.without_evidence += usize::from(touching.is_set() && read.has_metadata);
+        gaps.damaged.extend((!read.damage.is_empty()).then_some((id, read.damage)));
+    }
+    Ok((answer.table(), gaps))
+}
+
+/// What reading one log showed of it.
+#[derive(Default)]
+struct Condition {
+    damage: Damage,
+    has_metadata: bool,
 }
 
 /// One session's part of an answer.
@@ -113,7 +149,7 @@ fn answer<'q>(
     query: &'q Query,
     touching: &Touching,
     with_calls: bool,
-) -> io::Result<Answer<'q>> {
+) -> io::Result<(Answer<'q>, Condition)> {
     let mut answer = Answer::new(query);
     let agent_id = super::agent_id();
     if let Some(rows) = archived_totals(sources, id, query).filter(|_| !touching.is_set()) {
@@ -122,15 +158,15 @@ fn answer<'q>(
             let agent = label.as_ref().filter(|_| !group.labelled).unwrap_or(&group.agent_id);
             answer.count(group.day, agent, &group.action_name, totals);
         }
-        return Ok(answer);
+        return Ok((answer, Condition::default()));
     }
-    Ledger::session(sources, id, |call| {
+    let overview = Ledger::session(sources, id, |call| {
         let did = touching.is_set().then(|| touching.did(&call));
         if let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| did != Some(None)) {
             answer.take(item.entry, with_calls.then(|| Local { did: did.flatten(), call: call.text }));
         }
     })?;
-    Ok(answer)
+    Ok((answer, Condition { damage: overview.damage, has_metadata: overview.metadata_records > 0 }))
 }
 
 /// The totals within the query's window, if they can answer it in place of the log.

@@ -46,11 +46,12 @@ fn host_name() -> Option<String> {
     gethostname::gethostname().into_string().ok().filter(|name| identifier::Id::new(name).is_valid())
 }
 
-/// Whether a sink still lacks some of this session, parked entries included. In doubt, it does.
+/// Whether a sink still lacks some of this session, parked entries included. In doubt it does, as when it is ahead
+/// of a log that was cut and went on.
 pub fn has_unsent(folder: &Folder, rules: &Rules, id: &SessionId) -> bool {
     Sink::all(rules).into_iter().any(|sink| {
         let cursors = Cursors::new(folder, sink);
-        let has_all = |progress: Progress| progress.pending() == 0 && progress.cursor.parked.is_empty();
+        let has_all = |Progress { cursor, last }| cursor.forwarded_seq == last && cursor.parked.is_empty();
         sink.name().is_some() && cursors.read(id).is_none() || !cursors.progress(id).is_ok_and(has_all)
     })
 }

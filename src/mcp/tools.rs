@@ -84,7 +84,7 @@ impl Tools {
             Some(backend) => export::ask_store(&mut backend.store, &query)
                 .map(|(table, unreadable)| (table, unreadable == 0))?,
             None => export::ask_logs(sources, &query, &Touching::default(), false)
-                .map(|(table, unreadable)| (table, unreadable.is_empty()))
+                .map(|(table, gaps)| (table, gaps.is_empty()))
                 .map_err(|error| anyhow!("could not read the logs ({})", error.kind()))?,
         };
         let rows = table.objects();

@@ -23,6 +23,9 @@ pub struct Listed {
     pub first_prompt: Option<String>,
     pub calls: u64,
     pub findings: BTreeMap<Severity, usize>,
+    /// What could not be read, and is not counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damage: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -76,5 +79,6 @@ fn replay(sources: Sources, id: &SessionId) -> io::Result<Listed> {
         project: Some(report.overview.place.project).filter(|project| !project.is_empty()),
         last_activity: report.overview.ended.map(timestamp),
         first_prompt: report.overview.first_prompt,
+        damage: Some(report.overview.damage.to_string()).filter(|damage| !damage.is_empty()),
     })
 }

@@ -79,3 +79,25 @@ fn an_empty_answer_says_why() {
     sandbox.pd(&["query", "failed"]).exits(0).says("No such calls since").says("--since");
     sandbox.pd(&["query", "outcomes", "--since", "all"]).exits(0).says("over 10 calls of one tool");
 }
+
+#[test]
+fn a_path_or_host_is_found_as_people_paste_it() {
+    let sandbox = Sandbox::new();
+    run(&sandbox, "file", "PostToolUse", 0, "touch 'app/[id]/{a}.tsx'");
+    run(&sandbox, "host", "PostToolUse", 1, "curl https://x.example.net:8443/a");
+    for path in ["app/[id]/{a}.tsx", "./app/[id]", "app//[id]/", "[a-c]pp", ".", ".."] {
+        assert_eq!(column(&sandbox, &["recent", "--path", path], "session_id"), json!(["file"]), "{path}");
+    }
+    for host in ["X.example.net:8443", "https://x.example.net/b", "?.example.net", "*.example.net"] {
+        assert_eq!(column(&sandbox, &["recent", "--host", host], "session_id"), json!(["host"]), "{host}");
+    }
+}
+
+#[test]
+fn says_when_a_log_has_no_paths_to_search() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/pd-rules.yaml", "capture: metadata");
+    run(&sandbox, "s", "PostToolUse", 0, "touch a");
+    sandbox.pd(&["query", "recent", "--path", "a"]).exits(0).says("metadata only, in 1 session");
+    assert_eq!(sandbox.pd(&["query", "recent"]).err, "");
+}

@@ -447,3 +447,31 @@ fn agent_pd_accepts_a_stripped_log() {
         assert!(run.out.contains("chain intact") || name == "unchained", "{run:?}");
     });
 }
+
+#[test]
+fn an_archived_session_is_exported_and_not_called_missing() {
+    let sandbox = Sandbox::new();
+    import(&sandbox);
+    set_rules(&sandbox, "retention: {warm: 30d}");
+    daily_after(&sandbox, 40).says("archived");
+    assert_eq!(sandbox.pd(&["export", "--all"]).exits(0).out.lines().count(), 12);
+    for args in [&["list"][..], &["report", "--all"], &["summary", "--all"]] {
+        sandbox.pd(args).exits(0).says("Every session is archived");
+    }
+}
+
+#[test]
+fn a_log_that_began_anew_behind_its_sink_is_kept() {
+    let mut sandbox = Sandbox::new();
+    add_witness(&mut sandbox);
+    for _ in 0..2 {
+        sandbox.hook("s", "Stop", json!({}));
+    }
+    sandbox.pd(&["sink", "push"]).exits(0);
+    for name in ["s.jsonl", "s.head.json"] {
+        fs::remove_file(sandbox.audit.join(name)).unwrap();
+    }
+    sandbox.hook("s", "Stop", json!({}));
+    set_rules(&sandbox, TIERS);
+    daily_after(&sandbox, 400).says("kept s: a sink").says("kept s unstripped");
+}

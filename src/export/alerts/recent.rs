@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use super::Evaluation;
 use crate::export::entry::Entry;
 use crate::export::item::Item;
-use crate::log::Reader;
+use crate::log::{Damage, Reader};
 use crate::model::SessionId;
 use crate::replay::{Call, Ledger, Sources};
 
@@ -34,11 +34,11 @@ impl Recent {
             .collect())
     }
 
-    pub fn read(&mut self, sources: Sources, id: &SessionId, since: DateTime<Utc>) -> io::Result<()> {
+    pub fn read(&mut self, sources: Sources, id: &SessionId, since: DateTime<Utc>) -> io::Result<Damage> {
         let Tail { entries, settled } = self.sessions.entry(id.clone()).or_default();
         let (after, agent_id) = (*settled, crate::export::agent_id());
         let is_new = |seq: u64| seq > after || after == 0;
-        let reader = Reader::near(sources.folder, id, after)?;
+        let mut reader = Reader::near(sources.folder, id, after)?;
         entries.retain(|entry| !is_new(entry.witness.seq));
         let mut keep = |call: Call| {
             let item = Item::new(id, &call, agent_id.as_deref()).filter(|item| is_new(item.seq()))?;
@@ -47,9 +47,11 @@ impl Recent {
             Some(seq)
         };
         let mut ledger = Ledger::new(sources);
-        reader.for_each(|record| ledger.take(record, &mut |call| *settled = keep(call).unwrap_or(*settled)));
+        reader
+            .by_ref()
+            .for_each(|record| ledger.take(record, &mut |call| *settled = keep(call).unwrap_or(*settled)));
         ledger.finish(&mut |call| _ = keep(call));
-        Ok(())
+        Ok(reader.damage())
     }
 
     /// Gives `evaluation` the entries, and forgets those that it no longer wants.
