@@ -201,5 +201,6 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 /// Tells the user something on standard error.
 fn warn(message: &str) {
-    let _ = writeln!(io::stderr(), "pd: {}", safe::line(message));
+    // In one write, since another thread may be printing.
+    let _ = io::stderr().write_all(format!("pd: {}\n", safe::line(message)).as_bytes());
 }

@@ -64,7 +64,7 @@ impl<'a> Logs<'a> {
     }
 
     /// Those that are not archived, newest first.
-    pub fn all(&self) -> anyhow::Result<Vec<SessionId>> {
+    fn all(&self) -> anyhow::Result<Vec<SessionId>> {
         Ok(self
             .folder
             .sessions()?
@@ -74,7 +74,7 @@ impl<'a> Logs<'a> {
             .collect())
     }
 
-    /// What to say when [`Self::all`] is empty.
+    /// What to say when `--all` finds nothing.
     pub fn why_none(&self) -> &'static str {
         match self.folder.sessions() {
             Ok(sessions) if sessions.iter().any(|session| session.archived) => {

@@ -54,16 +54,17 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let stopped = crate::signals::stop_flag(wake.clone())?;
     // Before the folder is listed, so that nothing falls between the two.
     let mut changes = Changes::watch(&logs.folder, wake)?;
-    let existing = logs.all()?;
+    let (archived, current): (Vec<_>, Vec<_>) =
+        logs.folder.sessions()?.into_iter().partition(|session| session.archived && args.session.is_none());
+    let existing: Vec<SessionId> = current.into_iter().map(|session| session.id).collect();
     let mut scope = Scope::new(args, &logs.folder, &existing)?;
     let present: Vec<SessionId> = existing.into_iter().rev().filter(|id| scope.admits(id)).collect();
 
     let mut live = Live::new(logs.sources());
     let mut screen = Screen::new(args);
-    if !args.replay {
-        for id in &present {
-            live.skip_past(id).unwrap_or_else(|error| _ = unreadable(id, &error));
-        }
+    // Of an archived session that goes on, only the new calls are news.
+    for id in present.iter().filter(|_| !args.replay).chain(archived.iter().map(|session| &session.id)) {
+        live.skip_past(id).unwrap_or_else(|error| _ = unreadable(id, &error));
     }
     warn(&format!("{}; Ctrl-C ends", scope.describe(&present, &logs.folder)));
     if args.replay {

@@ -116,7 +116,8 @@ pub fn news(out: &mut impl Write, news: &News) -> io::Result<()> {
         refusal: call.refusal,
         findings: findings.collect(),
     };
-    writeln!(out, "{}", safe::json(serde_json::to_string(&line)?))
+    // In one write, so that an alert cannot land inside it.
+    out.write_all((safe::json(serde_json::to_string(&line)?) + "\n").as_bytes())
 }
 
 /// Writes a value as indented JSON that is safe to show in a terminal.

@@ -178,3 +178,17 @@ fn a_closed_pipe_ends_it_quietly() {
         sandbox.command(PD).args(["watch", "--replay"]).stdout(writer).stderr(Stdio::null()).status();
     assert!(status.unwrap().success());
 }
+
+#[test]
+fn an_archived_session_is_found_by_name_and_its_past_is_no_news() {
+    let sandbox = Sandbox::new();
+    ran(&sandbox, "old", "echo past");
+    crate::compact::age(&sandbox.log("old"), 40);
+    sandbox.write(".claude/pd-rules.yaml", "retention: {warm: 30d}");
+    sandbox.pd(&["compact"]).exits(0).says("archived old");
+    Watch::start(&sandbox, &["--session", "old", "--replay"]).until("echo past");
+
+    let watch = Watch::start(&sandbox, &["--all", "--format", "json"]);
+    ran(&sandbox, "old", "echo new");
+    assert_eq!(watch.calls("echo new"), ["echo new"]);
+}
