@@ -10,6 +10,8 @@ mod content;
 mod disk;
 #[path = "../../src/model/mod.rs"]
 mod model;
+#[path = "../../src/parallel.rs"]
+mod parallel;
 #[path = "../../src/shell/mod.rs"]
 mod shell;
 
