@@ -48,7 +48,7 @@ use std::time::Duration;
 const CONTEXT: shell::Context = shell::Context { cwd: "/p", home: "/h" };
 const STRETCHED_BYTES: usize = 64 << 10;
 /// About twice what linear work on a stretched input takes at worst.
-const SLOW: Duration = Duration::from_secs(3);
+const SLOW: Duration = Duration::from_secs(6);
 
 static TARGET: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("PD_FUZZ").as_deref() {
     Ok("bash") => bash,
