@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 fn main() {
-    println!("cargo::rerun-if-changed=src/build.rs");
-    println!("cargo::rerun-if-changed=src/hook.ld");
+    for file in ["build.rs", "hook.ld", "start.c"] {
+        println!("cargo::rerun-if-changed=src/{file}");
+    }
     let target = |name: &str| var(&format!("CARGO_CFG_TARGET_{name}"));
     if target("OS") == "linux" && target("ENV") == "gnu" && !target("FEATURE").contains("crt-static") {
         // A position-independent binary rewrites every table of pointers as it loads, those of TLS and of
@@ -14,10 +15,13 @@ fn main() {
         println!("cargo::rustc-link-arg-bins=-no-pie");
         // With the unwinder linked in, there is one shared library fewer to load.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
-        // With the hook's functions side by side, fewer pages have to be mapped. gold and mold refuse the script.
-        let script = format!("-T{}/src/hook.ld", var("CARGO_MANIFEST_DIR"));
-        if var("PROFILE") == "release" && linker_takes(&script) {
-            println!("cargo::rustc-link-arg-bins={script}");
+        // The script puts the hook's functions side by side, so that fewer pages have to be mapped. gold and mold
+        // refuse it, and only a linker that is a C compiler takes the other file.
+        let root = var("CARGO_MANIFEST_DIR");
+        for argument in [format!("-T{root}/src/hook.ld"), format!("{root}/src/start.c")] {
+            if var("PROFILE") == "release" && linker_takes(&argument) {
+                println!("cargo::rustc-link-arg-bins={argument}");
+            }
         }
     }
 }
