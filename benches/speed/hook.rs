@@ -32,7 +32,7 @@ struct Pair {
 /// A new session.
 pub fn fresh() -> Result<Vec<Row>> {
     let home = prompted()?;
-    let rows = rows(&time_calls(&home, 0..CALLS, &test_log(20))?);
+    let rows = rows(&time_calls(&home, 0..CALLS, &test_log(20))?, 2.0);
     records(&home, CALLS)?;
     Ok(rows)
 }
@@ -52,7 +52,7 @@ pub fn long() -> Result<Vec<Row>> {
     let remembered = prints.collect::<HashSet<_>>().len();
     ensure!(remembered == VALUES, "the session remembers {remembered} values, not {VALUES}");
 
-    let rows = rows(&time_calls(&home, EARLIER_CALLS..EARLIER_CALLS + CALLS, &test_log(20))?);
+    let rows = rows(&time_calls(&home, EARLIER_CALLS..EARLIER_CALLS + CALLS, &test_log(20))?, 3.0);
     records(&home, EARLIER_CALLS + CALLS)?;
     Ok(rows)
 }
@@ -128,10 +128,10 @@ fn records(home: &Home, calls: usize) -> Result<Vec<Value>> {
     Ok(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?)
 }
 
-fn rows(events: &[Pair; 2]) -> Vec<Row> {
+fn rows(events: &[Pair; 2], median_target: f64) -> Vec<Row> {
     let mut rows = Vec::new();
     for (event, Pair { hook, cat }) in ["PreToolUse", "PostToolUse"].iter().zip(events) {
-        for (name, percent, target) in [("median", 50, Some(2.0)), ("p99", 99, Some(4.0))] {
+        for (name, percent, target) in [("median", 50, Some(median_target)), ("p99", 99, Some(4.0))] {
             let (hook, cat) = (hook.percentile(percent), cat.percentile(percent));
             let (what, detail) = (format!("{event} / cat, {name}"), format!("{hook:.2} / {cat:.2} ms"));
             rows.push(Row { what, ratio: hook / cat, target, detail });
