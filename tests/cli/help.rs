@@ -51,7 +51,8 @@ fn the_manual_has_every_command_and_every_documented_variable() {
     for doc in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs")).unwrap() {
         let text = std::fs::read_to_string(doc.unwrap().path()).unwrap_or_default();
         let words = text.split(|c: char| !c.is_ascii_uppercase() && c != '_');
-        for variable in words.filter(|word| word.starts_with("PD_") && !word.starts_with("PD_TEST")) {
+        let is_for_developers = |word: &str| word.starts_with("PD_TEST") || word.starts_with("PD_BENCH");
+        for variable in words.filter(|word| word.starts_with("PD_") && !is_for_developers(word)) {
             assert!(page.contains(variable), "{variable} is missing from src/cli/manual.roff");
         }
     }
