@@ -56,9 +56,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             style::count(partial, "session")
         ));
     }
-    let mut all = Secrets::default();
-    of_sessions.into_iter().flat_map(|secrets| secrets.found).for_each(|(mac, secret)| all.add(mac, secret));
-    let mut secrets: Vec<_> = all.found.into_values().collect();
+    let mut secrets = Secrets::join(of_sessions);
     secrets.retain(|secret| args.since.is_none_or(|since| secret.last_seen >= since.0));
     // With no log there is no key either, and reading must not create one.
     let fingerprinter =
@@ -93,6 +91,7 @@ fn check(format: Format, secrets: &[Secret], fingerprinter: &Fingerprinter) -> a
     let mut input = Vec::new();
     io::stdin().take(MAX_INPUT + 1).read_to_end(&mut input)?;
     ensure!(input.len() as u64 <= MAX_INPUT, "the input is larger than the limit of 1 MiB");
+    ensure!(!input.contains(&0), "the input is not UTF-8 text; save it as UTF-8");
     let input = String::from_utf8_lossy(&input);
     let values =
         |secret: &Secret| secret.parts.iter().copied().chain([secret.seen.fingerprint]).collect::<Vec<_>>();

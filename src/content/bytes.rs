@@ -91,9 +91,14 @@ pub fn line_after(text: &[u8], at: usize, limit: usize) -> &[u8] {
     &near[..memchr::memchr2(b'\n', b'\r', near).unwrap_or(near.len())]
 }
 
-/// Steps over the letter of a written-out `\n`, `\r` or `\t`, which is no part of the word after it.
+/// Steps over the letter of a written-out `\n`, `\r` or `\t`, or the digits of a `%3D`, which are no part of the
+/// word after them.
 pub fn past_escape(text: &[u8], at: usize) -> usize {
-    at + usize::from(byte_before(text, at) == b'\\' && matches!(byte_at(text, at), b'n' | b'r' | b't'))
+    match (byte_before(text, at), byte_at(text, at)) {
+        (b'\\', b'n' | b'r' | b't') => at + 1,
+        (b'%', b'0' | b'2' | b'3') if HEX.has(byte_at(text, at + 1)) => at + 2,
+        _ => at,
+    }
 }
 
 /// Whether a list of lower-case words, separated by spaces, has this one in any letter case.
@@ -114,10 +119,16 @@ pub fn ends_with(text: &[u8], end: &str) -> bool {
     text.len() >= end.len() && text[text.len() - end.len()..].eq_ignore_ascii_case(end.as_bytes())
 }
 
-/// The offsets of `part`. `memmem::find` avoids building a searcher for a short text, and most texts are short.
+/// The offsets of `part`, which is not empty.
 pub fn occurrences<'a>(text: &'a [u8], part: &'a str) -> impl Iterator<Item = usize> + 'a {
-    let from = move |first: usize| memmem::find_iter(&text[first..], part).map(move |at| first + at);
-    memmem::find(text, part.as_bytes()).into_iter().flat_map(from)
+    /// Most texts are shorter, and are searched in less time than it takes to build a searcher.
+    const LONG: usize = 512;
+    let part = part.as_bytes();
+    let first = match text.len() {
+        ..LONG => memchr::memchr_iter(part[0], text).find(|&at| text[at..].starts_with(part)),
+        _ => Some(0),
+    };
+    first.into_iter().flat_map(move |first| memmem::find_iter(&text[first..], part).map(move |at| first + at))
 }
 
 pub fn contains(text: &[u8], part: &str) -> bool {

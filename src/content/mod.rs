@@ -5,6 +5,7 @@
 mod arguments;
 mod assigned;
 mod bytes;
+mod colours;
 mod commands;
 pub mod describe;
 mod documents;

@@ -27,6 +27,8 @@ const fn format(
 
 static PADDED: Class = BASE64.and("=");
 static ESCAPED: Class = BASE64.and("%@");
+static BLOB: Class = ALNUM.and("+/");
+const MIN_BLOB: usize = 2000;
 static ANY_TOKEN: Class = BASE64.and(".");
 /// No format is shorter, prefix included.
 const MIN_TOKEN: usize = 20;
@@ -181,7 +183,10 @@ static ROWS_BY_BYTE: [[[u64; ROW_GROUPS]; 256]; 2] = {
 pub fn find(text: &[u8], hits: &mut Vec<Hit>) {
     for run in ANY_TOKEN.runs(text, MIN_TOKEN) {
         let mut at = past_escape(text, run.start);
-        while at + MIN_TOKEN <= run.end {
+        // In an encoded file, any prefix turns up after a `+` or a `/` by chance.
+        let is_blob = run.len() > MIN_BLOB && BLOB.all(&text[run.clone()]);
+        let end = if is_blob { at + MIN_TOKEN } else { run.end };
+        while at + MIN_TOKEN <= end {
             at = token_at(text, at, hits).unwrap_or_else(|| ALNUM.end(text, at) + 1);
         }
     }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::bytes::{HEX, after};
+use super::bytes::{HEX, after, occurrences};
+use super::colours::Uncoloured;
 use super::hit::Hit;
 use super::{assigned, commands, email, infixed, keys, markers, numbers, providers};
 use crate::model::Tag;
@@ -23,6 +24,12 @@ pub struct Scanner<'a> {
 impl Scanner<'_> {
     /// The hits in order of position. They do not overlap, and they start and end on character boundaries.
     pub fn scan(&self, text: &str) -> Vec<Hit> {
+        let Some(plain) = Uncoloured::of(text) else { return self.scan_plain(text) };
+        let place = |hit: Hit| Hit { range: plain.place(&hit.range), ..hit };
+        self.scan_plain(&plain.text).into_iter().map(place).collect()
+    }
+
+    fn scan_plain(&self, text: &str) -> Vec<Hit> {
         // If two finders report the same range, the earlier one decides the kind.
         let halves = [Self::find_tokens, Self::find_the_rest];
         let hits = if text.len() < LARGE_BYTES {
@@ -79,9 +86,14 @@ pub fn has_mask(text: &str) -> bool {
     !Masks::of(text.as_bytes()).0.is_empty()
 }
 
-/// The digits of each mask in a text.
+/// The digits of each mask in a text, also where its brackets are escaped, as for `sed`.
 pub fn mask_digits(text: &str) -> impl Iterator<Item = &str> {
-    Masks::of(text.as_bytes()).0.into_iter().map(|mask| &text[mask.end - 9..mask.end - 1])
+    let after_tag = move |tag: Tag| {
+        occurrences(text.as_bytes(), tag.name()).map(move |at| &text[at + tag.name().len()..])
+    };
+    let digits =
+        Tag::ALL.iter().copied().flat_map(after_tag).filter_map(|rest| rest.strip_prefix(':')?.get(..8));
+    digits.filter(|digits| HEX.all(digits.as_bytes()))
 }
 
 /// Where a text is masked already.

@@ -252,6 +252,14 @@ fn saved_values_are_found_again() {
 }
 
 #[test]
+fn a_prefix_inside_an_encoded_file_is_no_token() {
+    let (token, blob) = (format!("EAA{}", made_up("token", 90, &ALNUM)), made_up("blob", 1200, &ALNUM));
+    let found = |text: String| Scanner::default().scan(&text).len();
+    assert_eq!(found(format!("{blob}/{token}+{blob}")), 0);
+    assert_eq!(found(format!("{blob} /{token} {blob}")), 1);
+}
+
+#[test]
 fn a_badges_token_is_public() {
     check(Scanner::default(), Tag::Secret, "https://ci.example.net/badge.svg?token=§ /api?token=‹§›");
 }

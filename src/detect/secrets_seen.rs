@@ -6,6 +6,9 @@ use crate::model::{AbsPath, Act, Finding, Fingerprint, Record, Rule, SessionPath
 
 /// A call that shows more secrets than this gets no more findings. `pd secrets` lists them all.
 const MAX_FINDINGS: usize = 20;
+/// The states of a secret that has reached the model. One in a prompt has no call to carry its finding.
+const REPORTED: StateValue = StateValue::At(0);
+const UNREPORTED: StateValue = StateValue::At(1);
 
 fn mask_key(digits: &str) -> Key {
     Key::new(StateKind::Mask, &[digits])
@@ -29,7 +32,7 @@ pub fn is_withheld(state: &SessionState, value: &Fingerprint) -> bool {
     was_redacted(state, value) && state.get(reached_key(value)).is_none()
 }
 
-/// Takes in a record's secrets. Returns a finding for each real one that reaches the model for the first time.
+/// Takes in a record's secrets. Returns a finding for each real one that reaches the model, at the first call that shows it.
 pub fn observe(
     state: &mut SessionState,
     record: &Record,
@@ -42,8 +45,8 @@ pub fn observe(
         if secret.redacted {
             state.session.has_redacted = true;
             state.set(mask_key(&digits), StateValue::At(0));
-        } else if !secret.is_example && state.get(reached_key(value)).is_none() {
-            state.set(reached_key(value), StateValue::At(0));
+        } else if !secret.is_example && state.get(reached_key(value)) != Some(REPORTED) {
+            state.set(reached_key(value), if record.outcome.is_some() { REPORTED } else { UNREPORTED });
             if !secret.continues && value.tag == crate::model::Tag::Secret && findings.len() < MAX_FINDINGS {
                 let subject = format!("{} ({digits})", secret.label());
                 let from = file.map_or(String::new(), |file| format!(", from {}", session_paths.short(file)));

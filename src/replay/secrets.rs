@@ -21,6 +21,8 @@ pub struct Secret {
     pub parts: Vec<Fingerprint>,
     /// The file that it came from, or else the call or the prompt.
     pub source: String,
+    /// Every file that has shown it.
+    files: BTreeSet<String>,
     pub first_seen: Option<DateTime<Utc>>,
     pub last_seen: Option<DateTime<Utc>>,
     pub sessions: BTreeSet<String>,
@@ -36,12 +38,24 @@ pub struct Secret {
 pub struct Secrets {
     /// By the keyed hash of the value, which is the same in every session of an audit folder.
     pub found: IndexMap<u64, Secret>,
+    uploads: Vec<Upload>,
     pub damage: Damage,
     /// Some of the log is agent-pd's or holds only metadata, and so names no secret.
     pub is_partial: bool,
 }
 
+/// A file that a call sent away. Another session may have shown that it holds a secret.
+struct Upload {
+    file: String,
+    host: String,
+    time: Option<DateTime<Utc>>,
+}
+
 impl Secret {
+    fn is_in(&self, file: &str) -> bool {
+        self.files.contains(file) || self.written_to.contains(file)
+    }
+
     fn merge(&mut self, mut other: Self) {
         let is_example = self.seen.is_example && (other.seen.is_example || other.seen.kind.is_empty());
         if other.first_seen < self.first_seen && !other.seen.kind.is_empty() {
@@ -56,6 +70,7 @@ impl Secret {
         self.last_seen = self.last_seen.max(other.last_seen);
         self.reached_model |= other.reached_model;
         self.parts.extend(other.parts);
+        self.files.append(&mut other.files);
         self.sessions.append(&mut other.sessions);
         self.clients.append(&mut other.clients);
         self.sent_to.append(&mut other.sent_to);
@@ -108,6 +123,7 @@ impl Secrets {
                     Secret {
                         parts: Vec::from_iter((owner != value.mac).then_some(value)),
                         source: source.clone(),
+                        files: file.iter().map(AbsPath::to_string).collect(),
                         first_seen: time,
                         last_seen: time,
                         sessions: [id.to_string()].into(),
@@ -129,7 +145,25 @@ impl Secrets {
         Ok(Self { damage: reader.damage(), ..secrets })
     }
 
-    pub fn add(&mut self, mac: u64, secret: Secret) {
+    /// The distinct secrets of several sessions.
+    pub fn join(sessions: impl IntoIterator<Item = Self>) -> Vec<Secret> {
+        let mut all = Self::default();
+        for mut session in sessions {
+            session.found.into_iter().for_each(|(mac, secret)| all.add(mac, secret));
+            all.uploads.append(&mut session.uploads);
+        }
+        for secret in all.found.values_mut() {
+            for Upload { file, host, time } in &all.uploads {
+                if secret.is_in(file) && secret.first_seen <= *time {
+                    secret.sent_to.insert(host.clone());
+                    secret.last_seen = secret.last_seen.max(*time);
+                }
+            }
+        }
+        all.found.into_values().collect()
+    }
+
+    fn add(&mut self, mac: u64, secret: Secret) {
         match self.found.get_mut(&mac) {
             Some(known) => known.merge(secret),
             None => drop(self.found.insert(mac, secret)),
@@ -139,12 +173,24 @@ impl Secrets {
     /// Notes where a call sent or wrote a secret: as a value, or in a file that holds it.
     fn follow(&mut self, call: &Call, owners: &HashMap<u64, u64>) {
         for effect in &call.effects {
+            if let Effect::Send { host, .. } = effect
+                && !host.is_loopback()
+            {
+                let files = effect.sources().iter().filter_map(|source| match source {
+                    Source::File(file) => Some(file.paths()),
+                    _ => None,
+                });
+                let host = host.name().unwrap_or(&call.tool);
+                self.uploads.extend(files.flatten().map(|file| Upload {
+                    file: file.into(),
+                    host: host.into(),
+                    time: call.time,
+                }));
+            }
             for (mac, secret) in &mut self.found {
                 let carries = |source: &Source| match source {
                     Source::Value(value) => owners.get(&value.mac) == Some(mac),
-                    Source::File(file) => {
-                        file.paths().any(|path| secret.source == path || secret.written_to.contains(path))
-                    }
+                    Source::File(file) => file.paths().any(|path| secret.is_in(path)),
                     Source::Variable { name, .. } => secret.seen.name.as_ref() == Some(name),
                     _ => false,
                 };
@@ -154,7 +200,7 @@ impl Secrets {
                     Effect::Send { host, .. } => {
                         secret.sent_to.insert(host.name().unwrap_or(&call.tool).into())
                     }
-                    Effect::Write { file, .. } if file.path != *secret.source => {
+                    Effect::Write { file, .. } if !secret.files.contains(file.path.as_str()) => {
                         secret.written_to.insert(file.path.to_string())
                     }
                     _ => continue,

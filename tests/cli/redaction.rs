@@ -81,7 +81,7 @@ fn scenario(client: &str) {
     for secret in secrets.as_array().unwrap() {
         assert_eq!(secret["reached_model"], false, "{secret:#}");
         // The other clients keep the original beside the replacement.
-        assert!(client != "claude" || secret["transcripts"] == json!([]), "{secret:#}");
+        assert!(!["claude", "gemini"].contains(&client) || secret["transcripts"] == json!([]), "{secret:#}");
     }
 }
 
