@@ -52,7 +52,7 @@ pub fn masking(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
     let (fingerprinter, known) = (Fingerprinter::new([7; 32]), KnownValues::default());
     let fields = serde_json::from_str(&text).map_or(Vec::new(), |input| secret_fields("", &input));
-    let secrets = [fields, shell::secrets_in_script(&text), shell::secrets_in_text(&text)].concat();
+    let secrets = [fields, shell::secrets_in_script(&text), shell::secrets_in_text(&text, &text)].concat();
     for sensitive in [false, true] {
         let mut masker = Masker::new(&fingerprinter, &known, Scanner { sensitive, ..Scanner::default() });
         secrets.iter().for_each(|secret| masker.learn_secret(secret));

@@ -102,7 +102,7 @@ fn handle(
 }
 
 fn answer(client: &dyn Client, decision: Decision) {
-    if let Some(json) = client.encode(&decision) {
+    if let Some(json) = client.encode(decision) {
         let _ = writeln!(io::stdout(), "{json}");
     }
 }

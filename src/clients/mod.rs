@@ -91,7 +91,7 @@ pub trait Client: Sync {
     }
 
     /// The text for standard output, or `None` if there is nothing to say.
-    fn encode(&self, decision: &Decision) -> Option<String>;
+    fn encode(&self, decision: Decision) -> Option<String>;
 
     /// What a tool does with this input.
     fn action(&self, tool: &str, input: &Value) -> Action;
@@ -226,11 +226,9 @@ mod tests {
                 let decoded = client.decode(&mut payload.as_bytes(), None);
                 assert!(decoded.fault.is_some() && decoded.event.kind().is_none(), "{payload:?}");
             }
-            assert_eq!(client.encode(&Decision::default()), None);
+            assert_eq!(client.encode(Decision::default()), None);
             assert!(
-                client
-                    .encode(&Decision::unanalysed("a cause"))
-                    .is_some_and(|reply| reply.contains("a cause"))
+                client.encode(Decision::unanalysed("a cause")).is_some_and(|reply| reply.contains("a cause"))
             );
             assert!(matches!(client.action("NoSuchTool", &Value::Null), Action::Unknown));
         }

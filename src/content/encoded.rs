@@ -43,7 +43,7 @@ pub fn each_form(text: &[u8], shortest: usize, visit: &mut dyn FnMut(&Form)) {
 
 fn descend(form: &Form, shortest: usize, depth: usize, visit: &mut dyn FnMut(&Form)) {
     visit(form);
-    if depth == 0 {
+    if depth == 0 || form.bytes.len() < shortest {
         return;
     }
     let text = form.bytes;
@@ -56,7 +56,7 @@ fn descend(form: &Form, shortest: usize, depth: usize, visit: &mut dyn FnMut(&Fo
 
     // An encoding may start anywhere in a run of its digits, so every alignment is tried.
     let digits = base64_digits(text, shortest);
-    for skip in 0..4 {
+    for skip in 0..digits.bytes.len().min(4) {
         let aligned = after(&digits.bytes, skip);
         let bytes = STANDARD.decode(&aligned[..aligned.len() / 4 * 4]).unwrap_or_default();
         decoded(&bytes, &|range| {
@@ -66,7 +66,7 @@ fn descend(form: &Form, shortest: usize, depth: usize, visit: &mut dyn FnMut(&Fo
         });
     }
     let digits = hex_digits(text, shortest);
-    for skip in 0..2 {
+    for skip in 0..digits.bytes.len().min(2) {
         let aligned = after(&digits.bytes, skip);
         let bytes = hex::decode(&aligned[..aligned.len() / 2 * 2]).unwrap_or_default();
         decoded(&bytes, &|range| digits.place(skip + range.start * 2..skip + range.end * 2));

@@ -17,6 +17,7 @@ const ENTRY: usize = 15;
 /// A shorter value is only found as a whole word, since it turns up inside others by chance.
 const MIN_EMBEDDED: usize = 8;
 const BUCKETS: usize = 2048;
+const HEAD_WORDS: usize = (1 << 16) / 64;
 
 #[derive(Default)]
 pub struct KnownValues {
@@ -95,20 +96,14 @@ impl KnownValues {
         text: &[u8],
         mut found: impl FnMut(Fingerprint, Range<usize>),
     ) {
-        if self.fingerprints.is_empty() {
-            return;
-        }
+        let Some(heads) = self.heads.first_chunk() else { return };
         // Text built to match anchors everywhere could cost a long MAC at each byte. Past this much
         // hashing, a candidate counts as found: the search stays linear and misses nothing.
         let mut budget = 64 * text.len() + 16 * MAX_VALUE;
-        let (mut window, mut covered) = (0, 0);
-        for (last, &byte) in text.iter().enumerate() {
-            window = slide(window, byte);
-            let head = fingerprinter.head(window);
-            if self.heads[usize::from(head / 64)] >> (head % 64) & 1 == 0 {
-                continue;
-            }
-            let Some(start) = (last + 1).checked_sub(HEAD_BYTES) else { continue };
+        let (mut from, mut covered) = (0, 0);
+        while let Some((skipped, head)) = next_head(fingerprinter, heads, &text[from..]) {
+            let start = from + skipped;
+            from = start + 1;
             for len in self.lengths(head) {
                 let end = start + usize::from(len);
                 let Some(value) = text.get(start..end).filter(|_| end > covered) else { continue };
@@ -152,12 +147,25 @@ impl KnownValues {
             self.by_head.add(head.into(), index);
         }
         self.by_anchor.add(bucket(fingerprint.anchor, fingerprint.len), index);
-        self.heads.resize((1 << 16) / 64, 0);
+        self.heads.resize(HEAD_WORDS, 0);
         self.heads[usize::from(head / 64)] |= 1 << (head % 64);
         self.others += usize::from(fingerprint.tag != Tag::Secret);
         self.shortest = Some(self.shortest.map_or(len, |shortest| shortest.min(len)));
         self.fingerprints.push(fingerprint);
     }
+}
+
+/// The first place at which a value with one of these heads may start, and that head. The loop runs for each byte of
+/// an output, so it does nothing else.
+fn next_head(fingerprinter: &Fingerprinter, heads: &[u64; HEAD_WORDS], text: &[u8]) -> Option<(usize, u16)> {
+    let (first, rest) = text.split_at_checked(HEAD_BYTES - 1)?;
+    let mut window = first.iter().copied().fold(0, slide);
+    let skipped = rest.iter().position(|&byte| {
+        window = slide(window, byte);
+        let head = fingerprinter.head(window);
+        heads[usize::from(head / 64)] >> (head % 64) & 1 == 1
+    })?;
+    Some((skipped, fingerprinter.head(window)))
 }
 
 fn bucket(anchor: u32, len: u16) -> u32 {

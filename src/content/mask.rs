@@ -18,6 +18,7 @@ use crate::model::{Fingerprint, Tag};
 const MIN_DECODED: usize = 16;
 /// Masking creates new word boundaries, which can reveal an adjacent value, so it is repeated.
 const MAX_PASSES: usize = 4;
+const MASK_BYTES: usize = "[secret:1a2b3c4d]".len();
 
 static PRINTABLE: Class = ALNUM.and(" \t\r\n!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~");
 
@@ -159,7 +160,7 @@ pub fn mask_ranges(text: &str, mut values: Vec<(Range<usize>, Fingerprint)>) -> 
         return None;
     }
     values.sort_by_key(|(range, fingerprint)| (range.start, Reverse(range.end), fingerprint.tag));
-    let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+    let (mut masked, mut done) = (String::with_capacity(text.len() + MASK_BYTES * values.len()), 0);
     for (range, fingerprint) in values {
         if range.end > done {
             masked.push_str(&text[done..range.start.max(done)]);

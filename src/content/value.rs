@@ -63,7 +63,10 @@ impl Strictness {
             Self::Any => value.len() >= 3 && (value.len() >= 6 || !DIGIT.all(value)),
             Self::Mixed => value.len() >= 6 && !value.contains(&b' ') && is_mixed(value),
             Self::Random => {
-                value.len() >= 16 && !value.contains(&b' ') && is_random(value) && !is_public(value)
+                value.len() >= 16
+                    && !value.contains(&b' ')
+                    && is_random(value)
+                    && !is_constant_or_public_key(value)
             }
         };
         shaped && !is_placeholder(value) && !is_location(value)
@@ -109,7 +112,7 @@ pub fn is_random(value: &[u8]) -> bool {
 }
 
 /// Whether a value that looks random is the name of a constant, or a public key in base64.
-fn is_public(value: &[u8]) -> bool {
+fn is_constant_or_public_key(value: &[u8]) -> bool {
     // The headers of P-256, Ed25519, RSA-2048 and RSA-4096 keys.
     const PUBLIC_KEYS: [&str; 4] = ["MFkwEwYHKoZI", "MCowBQYDK2Vw", "MIIBIjANBgkq", "MIICIjANBgkq"];
     let words = value

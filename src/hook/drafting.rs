@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::machine::Disk;
 use super::probing::{Need, Probed};
-use super::{Recorder, redact};
+use super::{Recorder, masking};
 use crate::clients::{Call, Decoded, Ending, Event};
 use crate::content::{EventValues, Masker};
 use crate::detect::{OpenCall, StateKind, StateValue, call_key};
@@ -256,7 +256,7 @@ impl Recorder<'_> {
         let is_control =
             written.filter_map(Effect::file).any(|file| special::is_control_file(surroundings.zones(), file));
         if surroundings.config.capture != Capture::Full && !is_control {
-            redact::drop_bodies(&mut record.tool_input, writes_file);
+            masking::drop_bodies(&mut record.tool_input, writes_file);
         }
         record.action = self.summarise(&record);
         if record.facts.is_some()
@@ -266,7 +266,7 @@ impl Recorder<'_> {
             record.subagent = Some(surroundings.machine.subagent(decoded));
         }
         let mut masker = Masker::new(&surroundings.fingerprinter, &self.known, self.scanner_for(&record));
-        redact::learn(&mut masker, &record);
+        masking::learn(&mut masker, &record);
         if let Some(facts) = &mut record.facts {
             self.mark_masks(facts, record.action.as_ref());
             self.learn_written_credentials(facts, &mut masker.event);

@@ -22,17 +22,10 @@ const PERMISSION_MODES: &[&str] = &["default", "plan", "acceptEdits", "auto", "d
 
 /// Shows the masker all of a record's own text, so that a value found in one field is masked in the others.
 pub fn learn(masker: &mut Masker<'_>, record: &Record) {
-    fn learn_value(masker: &mut Masker<'_>, name: &str, value: &Value) {
-        match value {
-            Value::String(text) => learn_text(masker, name, text),
-            Value::Array(items) => items.iter().for_each(|item| learn_value(masker, name, item)),
-            Value::Object(fields) => fields.iter().for_each(|(name, item)| learn_value(masker, name, item)),
-            _ => {}
-        }
-    }
     // Whole fields come first, so that a password with punctuation in it is one value.
     let mut secrets = content::secret_fields(&record.tool_name, &record.tool_input);
-    if let Some(command) = record.action.as_ref().filter(|action| action.kind == ToolKind::Shell) {
+    let command = record.action.as_ref().filter(|action| action.kind == ToolKind::Shell);
+    if let Some(command) = command {
         secrets.extend(shell::secrets_in_script(&command.text));
         if let Action::PowerShell { .. } =
             clients::get(record.client).action(&record.tool_name, &record.tool_input)
@@ -41,12 +34,12 @@ pub fn learn(masker: &mut Masker<'_>, record: &Record) {
         }
     }
     secrets.iter().for_each(|secret| masker.learn_secret(secret));
-    learn_value(masker, "", &record.tool_input);
+    learn_value(masker, "", &record.tool_input, command.map_or("", |command| &command.text));
     let brief = record.subagent.as_ref().and_then(|subagent| subagent.brief.as_ref());
     [record.prompt.as_ref(), record.reason.as_ref(), brief]
         .into_iter()
         .flatten()
-        .for_each(|text| learn_text(masker, "", text));
+        .for_each(|text| learn_text(masker, "", text, ""));
     // Quotes and variables can hide a value in a command that shows once its words are expanded.
     let steps = record.facts.iter().flat_map(|facts| &facts.steps);
     // The commands of an opened script are in no other text of the record.
@@ -58,8 +51,19 @@ pub fn learn(masker: &mut Masker<'_>, record: &Record) {
     steps.filter_map(Step::command).for_each(|command| masker.learn(&command));
 }
 
-/// `name` is that of the field which holds the text.
-fn learn_text(masker: &mut Masker<'_>, name: &str, text: &str) {
+fn learn_value(masker: &mut Masker<'_>, name: &str, value: &Value, command: &str) {
+    match value {
+        Value::String(text) => learn_text(masker, name, text, command),
+        Value::Array(items) => items.iter().for_each(|item| learn_value(masker, name, item, command)),
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, item)| learn_value(masker, name, item, command))
+        }
+        _ => {}
+    }
+}
+
+/// `name` is that of the field which holds the text. The call's own `command` is not parsed again.
+fn learn_text(masker: &mut Masker<'_>, name: &str, text: &str, command: &str) {
     if content::is_secret_name(name)
         || ["cookie", "cookies", "key", "auth"].iter().any(|each| name.eq_ignore_ascii_case(each))
     {
@@ -67,7 +71,7 @@ fn learn_text(masker: &mut Masker<'_>, name: &str, text: &str) {
     } else {
         masker.learn(text);
     }
-    shell::secrets_in_text(text).iter().for_each(|secret| masker.learn_secret(secret));
+    shell::secrets_in_text(text, command).iter().for_each(|secret| masker.learn_secret(secret));
 }
 
 /// Replaces file bodies by their size.

@@ -12,13 +12,13 @@ mod incoming;
 mod keys;
 pub mod live;
 mod machine;
+mod masking;
 mod matching;
 mod only_copies;
 mod probing;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod properties;
 mod recorder;
-mod redact;
 mod session;
 mod state;
 mod test_edits;
@@ -27,5 +27,5 @@ mod warnings;
 
 pub use keys::fingerprint_key;
 pub use machine::{Disk, Machine};
+pub use masking::stripped;
 pub use recorder::Recorder;
-pub use redact::stripped;

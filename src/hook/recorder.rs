@@ -2,7 +2,7 @@
 
 use super::drafting::Draft;
 use super::probing::Surroundings;
-use super::{Machine, redact};
+use super::{Machine, masking};
 use crate::clients::{self, Decoded, Event};
 use crate::config::Config;
 use crate::content::{Documents, EventValues, Fingerprinter, KnownValues, Masker, Scanner};
@@ -78,7 +78,7 @@ impl<'a> Recorder<'a> {
             let mut masker =
                 Masker::new(&self.surroundings.fingerprinter, &self.known, self.scanner_for(&record));
             masker.event = values;
-            redact::mask(&masker, &mut record);
+            masking::mask(&masker, &mut record);
             record.action = self.summarise(&record);
             for finding in record.judgement.iter_mut().flat_map(|judgement| &mut judgement.findings) {
                 if finding.group.is_empty() && !finding.subject.is_empty() {
@@ -89,7 +89,7 @@ impl<'a> Recorder<'a> {
                 }
             }
             record.capture = self.surroundings.config.capture;
-            if record.capture == Capture::Metadata { redact::metadata(record) } else { record }
+            if record.capture == Capture::Metadata { masking::metadata(record) } else { record }
         };
         drafts.into_iter().map(finish).collect()
     }

@@ -42,7 +42,7 @@ impl Server<'_> {
             (self.warn)(&format!("answered a request with {status}: {why}"));
         }
         connection
-            .finish(answer.map(|reply| server.hook.client.encode(&reply).unwrap_or_else(|| "{}".into())));
+            .finish(answer.map(|reply| server.hook.client.encode(reply).unwrap_or_else(|| "{}".into())));
     }
 
     /// The hook's client becomes the one that sent the payload.

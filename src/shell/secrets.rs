@@ -15,12 +15,14 @@ pub fn secrets_in_script(script: &str) -> Vec<String> {
 }
 
 /// The same for commands that start anywhere in a line, as in a prompt or in a script that is being written.
-pub fn secrets_in_text(text: &str) -> Vec<String> {
+/// `done` is a script that has been searched already.
+pub fn secrets_in_text(text: &str, done: &str) -> Vec<String> {
     let command = |line: &'_ str| {
         let words = || line.split(' ');
         words().any(may_take_secret).then_some(())?;
         let before = words().take_while(|word| !may_take_secret(word) && !matches!(*word, "echo" | "printf"));
-        Some(walk(&line[before.map(|word| word.len() + 1).sum::<usize>()..]))
+        let script = &line[before.map(|word| word.len() + 1).sum::<usize>()..];
+        (script != done).then(|| walk(script))
     };
     text.split(['\n', '`']).filter_map(command).take(MAX_LINES).flatten().collect()
 }

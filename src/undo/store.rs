@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use sha2::{Digest, Sha256};
+use ring::digest::{Context, SHA256};
 
 use super::sealed;
 use crate::config::{Undo, locations};
@@ -95,12 +95,13 @@ pub(super) fn why_not_written(error: &io::Error) -> NotSaved {
     }
 }
 
+/// On a processor without SHA instructions, ring's SHA-256 is about twice as fast as the sha2 crate's.
 pub(super) fn hash_of(file: &File) -> io::Result<String> {
-    let (mut reader, mut hash) = (BufReader::with_capacity(64 << 10, file), Sha256::new());
+    let (mut reader, mut hash) = (BufReader::with_capacity(64 << 10, file), Context::new(&SHA256));
     loop {
         let length = reader.fill_buf().inspect(|bytes| hash.update(bytes))?.len();
         if length == 0 {
-            return Ok(hex::encode(hash.finalize()));
+            return Ok(hex::encode(hash.finish()));
         }
         reader.consume(length);
     }

@@ -51,6 +51,7 @@ pub fn in_any(folders: &[&str], path: Option<&str>) -> bool {
 
 /// Whether a path is, or lies in, one of these relative paths below any folder.
 pub fn in_any_anywhere(names: &[&str], path: &str) -> bool {
-    let is_at = |name: &str, at: usize| path[..at].ends_with('/') && within(name, &path[at..]);
-    names.iter().any(|name| path.match_indices(name).any(|(at, _)| is_at(name, at)))
+    names
+        .iter()
+        .any(|name| memchr::memchr_iter(b'/', path.as_bytes()).any(|at| within(name, &path[at + 1..])))
 }

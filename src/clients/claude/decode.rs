@@ -1,5 +1,7 @@
 //! Turns a Claude Code payload into the event that the rest of pd works with.
 
+use std::mem::take;
+
 use super::payload::{Payload, ToolCall};
 use super::{output, tools};
 use crate::clients::{Call, Decoded, Ending, Event};
@@ -9,9 +11,10 @@ use crate::model::{EventKind, Refusal};
 const IGNORED_WITH_CALL: &[&str] = &["PermissionRequest"];
 
 impl ToolCall {
-    pub fn decode(self) -> Call {
-        let action = tools::action(&self.name, &self.input);
-        Call { id: Some(self.id).filter(|id| !id.is_empty()), tool: self.name, input: self.input, action }
+    /// Takes all but the response.
+    pub fn take_call(&mut self) -> Call {
+        let (id, tool, input) = (take(&mut self.id), take(&mut self.name), self.input.take());
+        Call { id: Some(id).filter(|id| !id.is_empty()), action: tools::action(&tool, &input), tool, input }
     }
 }
 
@@ -20,11 +23,11 @@ impl Payload {
         let is_replaceable = self.kind() == Some(EventKind::AfterCall)
             && output::has_usual_shape(&self.call.name, &self.call.response);
         let replaceable = is_replaceable.then(|| self.call.response.clone());
-        let delivered = self.batch.iter().map(|call| call.response.clone()).collect();
+        let event = self.take_event();
         Decoded {
             replaceable,
-            delivered,
-            event: self.take_event(),
+            delivered: self.batch.into_iter().map(|call| call.response).collect(),
+            event,
             session_id: self.session_id,
             agent_id: self.agent_id.into(),
             agent_type: self.agent_type,
@@ -45,7 +48,7 @@ impl Payload {
     fn take_event(&mut self) -> Event {
         let (kind, has_call) = (self.kind(), !self.call.name.is_empty());
         let response = self.call.response.take();
-        let call = std::mem::take(&mut self.call).decode();
+        let call = self.call.take_call();
         match kind {
             Some(EventKind::CallDenied) if has_call => {
                 Event::AfterCall(call, Ending::Denied(Refusal::SafetyCheck))
@@ -62,11 +65,8 @@ impl Payload {
                 )
             }
             Some(EventKind::CallsEnded) if self.fault.is_none() => {
-                let ended = |call: ToolCall| {
-                    let refusal = output::refusal(&call.response);
-                    (call.decode(), refusal)
-                };
-                Event::CallsEnded(self.batch.drain(..).map(ended).collect())
+                let ended = |call: &mut ToolCall| (call.take_call(), output::refusal(&call.response));
+                Event::CallsEnded(self.batch.iter_mut().map(ended).collect())
             }
             Some(EventKind::Prompt) if self.prompt.is_some() => {
                 let text = self.prompt.take().unwrap_or_default();

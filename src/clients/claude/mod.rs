@@ -96,7 +96,7 @@ impl Client for Claude {
         matches!(transcript, "" | "events.jsonl") && variable(install::COPILOT_VARIABLE).is_some()
     }
 
-    fn encode(&self, decision: &Decision) -> Option<String> {
+    fn encode(&self, decision: Decision) -> Option<String> {
         reply::encode(decision)
     }
 

@@ -81,7 +81,7 @@ impl Client for Codex {
     }
 
     /// Codex runs the call if the reply asks, or has a key that it does not know.
-    fn encode(&self, decision: &Decision) -> Option<String> {
+    fn encode(&self, decision: Decision) -> Option<String> {
         let mut reply = match &decision.objection {
             Some(Objection::Deny(reason) | Objection::Ask(reason) | Objection::Veto(reason)) => {
                 json!({"hookSpecificOutput": {

@@ -75,7 +75,7 @@ fn a_question_is_sent_as_a_denial_with_only_known_keys() {
         messages: vec!["note".into()],
         replacement: None,
     };
-    let reply: Value = serde_json::from_str(&Codex.encode(&decision).unwrap()).unwrap();
+    let reply: Value = serde_json::from_str(&Codex.encode(decision).unwrap()).unwrap();
     let denial = json!({"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "why"});
     assert_eq!(reply, json!({"hookSpecificOutput": denial, "systemMessage": "note"}));
 }

@@ -109,7 +109,7 @@ impl Client for Copilot {
 
     /// Hooks of both styles obey this shape. Where nobody can be asked, the client takes a question for a denial. A
     /// decision has no field that only the user sees, so a denial leaves the messages out.
-    fn encode(&self, decision: &Decision) -> Option<String> {
+    fn encode(&self, decision: Decision) -> Option<String> {
         let decide = |answer: &str, reason: &str| json!({"permissionDecision": answer, "permissionDecisionReason": reason});
         let messages = decision.messages.join("\n");
         let reply = match &decision.objection {

@@ -249,7 +249,7 @@ fn a_projects_own_settings_override_claude_codes() {
 fn messages_reach_the_user_and_never_change_the_answer() {
     let reply = |objection| -> Value {
         let decision = Decision { objection, messages: vec!["note".into()], replacement: None };
-        Copilot.encode(&decision).unwrap().parse().unwrap()
+        Copilot.encode(decision).unwrap().parse().unwrap()
     };
     let answer = |answer, reason| json!({"permissionDecision": answer, "permissionDecisionReason": reason});
     assert_eq!(reply(None), json!({"type": "progress", "message": "note"}));

@@ -83,7 +83,7 @@ impl Client for Gemini {
         decode::payload(payload, assumed)
     }
 
-    fn encode(&self, decision: &Decision) -> Option<String> {
+    fn encode(&self, decision: Decision) -> Option<String> {
         let mut reply = match &decision.objection {
             // Without a terminal, the client waits for ever for the answer to an `ask`.
             Some(Objection::Deny(reason) | Objection::Ask(reason) | Objection::Veto(reason)) => {

@@ -95,7 +95,7 @@ impl Client for OpenCode {
         decode::payload(payload, assumed)
     }
 
-    fn encode(&self, decision: &Decision) -> Option<String> {
+    fn encode(&self, decision: Decision) -> Option<String> {
         let messages = &decision.messages;
         let reply = match &decision.objection {
             Some(Objection::Deny(reason) | Objection::Ask(reason) | Objection::Veto(reason)) => {

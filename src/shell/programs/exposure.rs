@@ -13,7 +13,10 @@ const STARTUP_FILES: &str = ".bashrc .bash_profile .profile .zshrc .zshenv .zpro
 impl Walker<'_> {
     /// Works out which secrets can be read in the output of the running command. `start` counts the effects before it.
     pub(super) fn expose(&mut self, argv: &[Value], text: &str, start: usize, mut output: Value) -> Value {
-        let Some((first, words)) = argv.split_first() else { return output };
+        // A walk that only collects secret arguments has no use for the answer.
+        let Some((first, words)) = argv.split_first().filter(|_| self.secrets.is_none()) else {
+            return output;
+        };
         let name = path::name(&first.text).to_ascii_lowercase();
         let name = name.split('@').next().unwrap_or_default().trim_end_matches(".exe");
         let plain: Vec<String> = words.iter().map(Value::plain).collect();

@@ -226,8 +226,13 @@ impl Program {
 }
 
 pub fn is_listed(names: &str, name: &str) -> bool {
-    // The substring test is faster, and rejects nearly every name.
-    names.contains(name) && names.split_ascii_whitespace().any(|each| each == name)
+    let (names, name) = (names.as_bytes(), name.as_bytes());
+    let is_gap = |at: usize| names.get(at).is_none_or(u8::is_ascii_whitespace);
+    // Looking for the first letter is several times faster than splitting the list.
+    let is_here =
+        |at: usize| is_gap(at.wrapping_sub(1)) && is_gap(at + name.len()) && names[at..].starts_with(name);
+    name.first().is_some_and(|&first| memchr::memchr_iter(first, names).any(is_here))
+        && !name.iter().any(u8::is_ascii_whitespace)
 }
 
 pub fn row(table: &'static [Program], name: &str) -> Option<&'static Program> {

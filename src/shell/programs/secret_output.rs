@@ -181,9 +181,9 @@ const ROWS: &[(&str, &str, Layout)] = &[
 
 /// How a command's output holds a secret, if it does.
 pub fn layout(program: &str, words: &[String]) -> Option<Layout> {
+    let is_helper = program.contains("-credential-");
     let is_named = |names: &str| {
-        is_listed(names, program)
-            || (program.contains("-credential-") && names.split(' ').any(|name| fits(name, program)))
+        is_listed(names, program) || (is_helper && names.split(' ').any(|name| fits(name, program)))
     };
     let mut rows = ROWS.iter().filter(|(names, ..)| is_named(names)).peekable();
     rows.peek()?;

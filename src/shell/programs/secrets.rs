@@ -144,8 +144,8 @@ impl Walker<'_> {
         let Some((program, words)) = argv.split_first() else { return };
         let mut places =
             Vec::from_iter(words.iter().any(|word| reads_secret(word)).then_some((Stdin, words)));
-        for (_, subcommand, row) in ROWS.iter().filter(|(names, ..)| is_listed(names, program_name(program)))
-        {
+        let program = program_name(program);
+        for (_, subcommand, row) in ROWS.iter().filter(|(names, ..)| is_listed(names, program)) {
             if let Some(rest) = after_subcommand(words, subcommand) {
                 places.extend(row.iter().map(|place| (*place, rest)));
             }
