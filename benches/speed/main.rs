@@ -10,6 +10,7 @@ mod peers;
 mod postgres;
 mod read;
 mod session;
+mod status;
 mod table;
 mod undo;
 
@@ -23,6 +24,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("clients", clients::run),
     ("peers", peers::run),
     ("growth", growth::run),
+    ("status", status::run),
     ("long", hook::long),
     ("output", hook::output),
     ("redact", hook::redact),

@@ -17,7 +17,11 @@ const TURNS: usize = 12;
 const START: i64 = 1_750_000_000;
 
 /// The records of a few hundred varied events.
-pub struct Sample(Vec<Value>);
+pub struct Sample {
+    records: Vec<Value>,
+    /// When a session that is written begins, in seconds since 1970.
+    pub start: i64,
+}
 
 impl Sample {
     pub fn record(home: &Home) -> Result<Self> {
@@ -25,13 +29,13 @@ impl Sample {
             home.record(&payload)?;
         }
         let log = fs::read_to_string(home.audit_file(SESSION, "jsonl"))?;
-        Ok(Self(log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?))
+        Ok(Self { records: log.lines().map(serde_json::from_str).collect::<Result<_, _>>()?, start: START })
     }
 
     /// How many records, in whole copies, hold this many calls.
     pub fn events_for(&self, calls: usize) -> usize {
-        let in_a_copy = self.0.iter().filter(|record| record["event"] == "PostToolUse").count();
-        calls.div_ceil(in_a_copy) * self.0.len()
+        let in_a_copy = self.records.iter().filter(|record| record["event"] == "PostToolUse").count();
+        calls.div_ceil(in_a_copy) * self.records.len()
     }
 
     /// Writes a session of `events` records, which `pd verify` must accept.
@@ -42,11 +46,11 @@ impl Sample {
 
     pub fn write(&self, home: &Home, session: &str, events: usize) -> Result<()> {
         let mut log = BufWriter::new(File::create(home.audit_file(session, "jsonl"))?);
-        let first_seq = self.0[0]["seq"].as_u64().context("a record has no seq")?;
+        let first_seq = self.records[0]["seq"].as_u64().context("a record has no seq")?;
         let (mut chain, mut seq) = (String::new(), first_seq);
-        for (n, record) in self.0.iter().cycle().take(events).enumerate() {
-            let mut record = renamed(record, n / self.0.len());
-            let time = DateTime::from_timestamp(START + n as i64, 0).context("time out of range")?;
+        for (n, record) in self.records.iter().cycle().take(events).enumerate() {
+            let mut record = renamed(record, n / self.records.len());
+            let time = DateTime::from_timestamp(self.start + n as i64, 0).context("time out of range")?;
             seq = first_seq + n as u64;
             record["seq"] = json!(seq);
             record["session_id"] = json!(session);

@@ -27,7 +27,7 @@ pub fn monitor(folder: &AuditDir, rules: &Config, report: fn(&str)) -> anyhow::R
     let mut changes = Changes::watch(folder, move || _ = wake.try_send(()))?;
     let (folder, rules) = (folder.clone(), rules.clone());
     thread::Builder::new().spawn(move || {
-        let sources = Sources { folder: &folder, rules: &rules, projects_dir: None };
+        let sources = Sources::new(&folder, &rules);
         let (mut recent, mut reported_until) = (Recent::default(), BTreeMap::<String, DateTime<Utc>>::new());
         let mut ids = Recent::candidates(sources, Evaluation::new(&rules.alerts, Utc::now()).since())
             .unwrap_or_default();

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::bail;
 
 use super::time_limit::TimeLimit;
-use crate::model::SessionId;
+use crate::model::{SessionId, short_id};
 use crate::sys::file;
 
 pub(super) const PLAIN: &str = ".jsonl";
@@ -69,6 +69,16 @@ impl AuditDir {
     /// The file in which `pd list` caches a summary of every session, including its first prompt.
     pub fn list_cache(&self) -> PathBuf {
         self.path.join("list.cache")
+    }
+
+    /// The folder in which `pd status --line` caches its line, a file for each folder that it is run in.
+    pub fn line_cache(&self) -> PathBuf {
+        self.path.join("line.cache")
+    }
+
+    /// The chained log of what the user has dismissed and allowed. It is no session, so it has a folder of its own.
+    pub fn decisions(&self) -> (Self, SessionId) {
+        (self.subfolder("decisions"), SessionId::new("decisions"))
     }
 
     /// Makes the folder's renames and new files durable.
@@ -156,7 +166,20 @@ impl AuditDir {
         let ids: BTreeSet<SessionId> = ids.filter(|id| id.as_str().starts_with(prefix)).collect();
         match (ids.is_empty(), prefix) {
             (true, "") => bail!("no sessions in {}; `pd import` brings in past ones", self.path.display()),
-            (true, _) => bail!("no session {prefix:?} in {}", self.path.display()),
+            (true, _) => {
+                let latest: Vec<_> = self
+                    .sessions()?
+                    .iter()
+                    .take(5)
+                    .map(|session| short_id(session.id.as_str()).to_owned())
+                    .collect();
+                let latest = if latest.is_empty() {
+                    String::new()
+                } else {
+                    format!("; the latest are {}", latest.join(", "))
+                };
+                bail!("no session {prefix:?} in {}{latest}", self.path.display())
+            }
             (false, _) => Ok(ids.into_iter().collect()),
         }
     }

@@ -106,6 +106,10 @@ impl Writer {
         end.last = Link { seq: record.seq, chain: record.chain.clone() };
         (end.lacks_newline, end.repairs, end.legacy_sha256) = (false, Vec::new(), None);
         let _ = end.head.write(&end.last);
+        if record.needs_attention() {
+            // If this fails, the line is out of date for a few seconds.
+            let _ = std::fs::remove_dir_all(self.folder.line_cache());
+        }
         if let mentioned @ 1.. = std::mem::take(&mut self.lost) {
             let _ = lost::change(&self.lock, |count| count.saturating_sub(mentioned));
         }

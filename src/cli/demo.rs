@@ -52,12 +52,13 @@ pub fn run() -> anyhow::Result<Status> {
     let verification = audit::verify(&folder, &id, &ChainKey::from_env()?, Options::default());
     view::verify::text(&mut out, &verification)?;
     writeln!(out, "\n$ pd report")?;
-    let sources = Sources { folder: &folder, rules: &Config::default(), projects_dir: None };
+    let rules = Config::default();
+    let sources = Sources::new(&folder, &rules);
     Text::for_terminal(style::width(), false)
-        .report(&mut out, &Report::build(sources, &id, |_, _| false)?)?;
+        .reports(&mut out, &[Report::build(sources, &id, |_, _| false)?])?;
     out.flush()?;
     let undone = lose_and_undo(Hook { undo: true, ..hook }, &project, sessions.loss)?;
-    writeln!(out, "\nTo record your own sessions, with undo: pd install-hook --undo")?;
+    writeln!(out, "\nTo record your own sessions, with undo: pd setup")?;
     Ok(Status::of_check(verification.is_intact()).max(undone))
 }
 

@@ -42,7 +42,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         audit::AuditDir::new(locations::audit_dir(audit_dir.as_deref().or(global.audit_dir.as_deref())));
     let projects_dir = global.transcripts();
     let logged = written.verifiable().unwrap_or_default();
-    let was_recorded = |id: &str| first_record(&written, id).is_some_and(is_from_our_hook);
+    let was_recorded = |id: &str| was_recorded(&written, id);
     // An imported log does not count, because the hook missed that session.
     let was_watched = |id: &str| {
         logged.binary_search(&SessionId::new(id)).is_ok()
@@ -60,6 +60,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     report.show(installation.check_hook(&projects_dir, &was_recorded))?;
     let loaded = config::load(search);
     report.show(check_rules(&loaded))?;
+    report.show(search.misnamed().into_iter().map(|warning| Check::note("Rules", warning)))?;
     report.show([check_folder(written.path(), read.path())])?;
     report.show(installation.hook().map(|hook| check_undo(hook, written.path(), &loaded.rules)))?;
     background::clear_outdated_faults(&written, &loaded.rules);
@@ -75,8 +76,10 @@ fn first_record(folder: &audit::AuditDir, id: &str) -> Option<Record> {
     audit::Reader::open(folder, &SessionId::new(id)).ok()?.next()
 }
 
-fn is_from_our_hook(record: Record) -> bool {
-    !record.imported && !record.is_agent_pds() && record.reported.is_none()
+/// Whether a pd hook began the log of this session.
+pub fn was_recorded(folder: &audit::AuditDir, id: &str) -> bool {
+    first_record(folder, id)
+        .is_some_and(|record| !record.imported && !record.is_agent_pds() && record.reported.is_none())
 }
 
 fn check_rules(loaded: &config::Loaded) -> Vec<Check> {

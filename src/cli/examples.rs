@@ -8,8 +8,25 @@ type Example = (&'static str, &'static str);
 #[rustfmt::skip]
 const EXAMPLES: &[(&str, &[Example])] = &[
     ("pd", &[
-        ("Record every session from now on", "pd install-hook"),
-        ("See what the latest one did", "pd report"),
+        ("Record every session from now on", "pd setup"),
+        ("See what needs attention", "pd status"),
+    ]),
+    ("pd setup", &[("Record, and stop dangerous calls, in every client", "pd setup --enforce")]),
+    ("pd status", &[
+        ("This project, in the last month", "pd status --project . --since 30d"),
+        ("As the command of a client's status line", "pd status --line"),
+    ]),
+    ("pd show", &[
+        ("What did it do here yesterday?", "pd show --brief --project . --since yesterday --until yesterday"),
+        ("Which session ran that migration?", "pd show --all --grep migrate"),
+    ]),
+    ("pd allow", &[
+        ("Let the call that was just stopped through, once", "pd allow 1a2b3c4d"),
+        ("Be asked nothing for ten minutes", "pd allow --all --for 10m"),
+    ]),
+    ("pd dismiss", &[
+        ("One finding", "pd dismiss 1a2b3c4d --reason 'the key is rotated'"),
+        ("All that is older than a month", "pd dismiss --until 30d"),
     ]),
     ("pd install-hook", &[
         ("Record every project, and stop nothing", "pd install-hook"),
@@ -42,7 +59,7 @@ const EXAMPLES: &[(&str, &[Example])] = &[
     ]),
     ("pd query", &[
         ("Who touched this file?", "pd query recent --path config/app.yml"),
-        ("What did the last week cost?", "pd query cost --since 7d"),
+        ("What did the last week cost?", "pd query cost --by project --since 7d"),
     ]),
     ("pd export", &[("Every call, for a spreadsheet", "pd export --all --format csv > calls.csv")]),
     ("pd alerts", &[("See which of the rules' alerts would fire", "pd alerts --dry-run")]),

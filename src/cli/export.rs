@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use serde_json::Value;
 
-use super::sessions::{self, Logs, Selection};
+use super::sessions::{self, Choice, Logs};
 use super::{Global, Status, warn};
 use crate::query::{self, Item, Minimal};
 use crate::replay::Ledger;
@@ -24,7 +24,7 @@ const MINIMAL_COLUMNS: &str = "timestamp hook_event_name agent.session_id action
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
+    choice: Choice,
     /// How to print the entries
     #[arg(long, default_value = "jsonl", ignore_case = true)]
     format: Format,
@@ -47,7 +47,7 @@ enum Detail {
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let logs = Logs::open(global)?;
+    let logs = Logs::filtered(global, &args.choice.filters)?;
     let mut out = BufWriter::new(io::stdout().lock());
     let status = match args.format {
         Format::Jsonl => each_entry(&logs, args, |entry| writeln!(out, "{entry}"))?,
@@ -73,16 +73,16 @@ fn each_entry(
     mut print: impl FnMut(Value) -> io::Result<()>,
 ) -> anyhow::Result<Status> {
     let agent_id = query::agent_id();
-    let (mut status, mut replaced, mut refused) = (Status::Success, 0u64, 0u64);
     // Include archived sessions: an export without them would wrongly look complete.
-    let ids = match args.selection.all {
-        true => logs.folder.sessions()?.into_iter().map(|session| session.id).collect(),
-        false => logs.select(&args.selection)?,
-    };
-    for id in ids.iter().rev() {
+    let chosen = logs.choose(&args.choice, true)?;
+    chosen.warn_if_none(&args.choice.filters);
+    let (mut status, mut replaced, mut refused) = (chosen.status, 0u64, 0u64);
+    for id in chosen.sessions.iter().rev() {
         let mut printed = Ok(());
         let read = Ledger::session(logs.sources(), id, |call| {
-            let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| printed.is_ok()) else {
+            let Some(item) = Item::new(id, &call, agent_id.as_deref())
+                .filter(|_| printed.is_ok() && logs.filter.takes_call(&call))
+            else {
                 return;
             };
             match (args.detail == Detail::Minimal).then(|| item.minimal()) {

@@ -13,7 +13,7 @@ use crate::hook::Machine;
 use crate::model::ClientKind;
 use crate::sys::disk;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 #[command(next_help_heading = "Everywhere")]
 pub struct Global {
     /// The folder of the logs [default: $PD_AUDIT_DIR, else ~/.claude/pd/audit]
@@ -37,7 +37,7 @@ pub struct ClientFlag {
     pub client: Option<ClientKind>,
 }
 
-fn client_named(name: &str) -> Result<ClientKind, String> {
+pub fn client_named(name: &str) -> Result<ClientKind, String> {
     let names: Vec<_> = ClientKind::ALL.iter().map(|kind| kind.name()).collect();
     ClientKind::named(name.trim()).ok_or_else(|| format!("expected {}", names.join(", ")))
 }
@@ -49,6 +49,11 @@ impl Global {
 
     pub fn folder(&self) -> AuditDir {
         AuditDir::new(locations::audit_dir(self.audit_dir.as_deref()))
+    }
+
+    /// The same flags, for another client.
+    pub fn for_client(&self, client: ClientKind) -> Self {
+        Self { client: Some(client), ..self.clone() }
     }
 
     pub fn transcripts(&self) -> PathBuf {
@@ -97,6 +102,7 @@ pub fn load_strictly(search: Search) -> anyhow::Result<Loaded> {
         File::open(file)?.validate_and_merge(&Config::default())?;
     }
     warn_of_withheld(&loaded);
+    search.misnamed().iter().for_each(|warning| warn(warning));
     Ok(loaded)
 }
 

@@ -18,7 +18,7 @@ use crate::sys::parallel;
 use crate::view::progress::Progress;
 use crate::view::style::count;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Args {
     #[command(flatten)]
     pub client: super::ClientFlag,
@@ -71,6 +71,15 @@ fn find_projects(args: &Args, global: &Global, skipped: &mut Skipped) -> anyhow:
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let (status, has_imported) = import(args, global)?;
+    if has_imported {
+        writeln!(super::stdout(), "Next: `pd status`, `pd report --all`, or `pd query recent --path FILE`.")?;
+    }
+    Ok(status)
+}
+
+/// Also returns whether any session was added or extended.
+pub fn import(args: &Args, global: &Global) -> anyhow::Result<(Status, bool)> {
     let logs = Logs::open(global)?;
     let mut tally = Tally::default();
     let mut projects = find_projects(args, global, &mut tally.skipped)?;
@@ -105,9 +114,6 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     for (number, noun, what) in notes.into_iter().filter(|(number, ..)| *number > 0) {
         writeln!(out, "  {} {what}", count(number, noun))?;
     }
-    if tally.sessions > 0 {
-        writeln!(out, "Next: `pd list`, `pd report --all`, or `pd query recent --path FILE`.")?;
-    }
     tally.failures.iter().for_each(|(id, error)| warn(&format!("cannot import session {id}: {error}")));
-    Ok(if tally.failures.is_empty() { Status::Success } else { Status::Incomplete })
+    Ok((if tally.failures.is_empty() { Status::Success } else { Status::Incomplete }, tally.sessions > 0))
 }

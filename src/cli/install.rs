@@ -15,7 +15,7 @@ use crate::model::{AbsPath, ClientKind};
 use crate::sys::{disk, sharing};
 use crate::view::safe;
 
-const REDACTION_LIMITS: &str = "Secrets in tools' output are masked, but that is no guarantee. A failed command's output, \
+pub const REDACTION_LIMITS: &str = "Secrets in tools' output are masked, but that is no guarantee. A failed command's output, \
     long output that the client saves, an edited file that changes on disk and another hook can each get round it. \
     `pd secrets` shows what reached the model.";
 
@@ -23,15 +23,21 @@ const REDACTION_LIMITS: &str = "Secrets in tools' output are masked, but that is
 pub struct InstallArgs {
     #[command(flatten)]
     pub target: UninstallArgs,
+    #[command(flatten)]
+    modes: Modes,
+}
+
+#[derive(clap::Args, Clone, Copy)]
+pub struct Modes {
     /// Also stop, or ask about, dangerous calls before they run
     #[arg(long)]
-    enforce: bool,
+    pub enforce: bool,
     /// Also save files before the agent changes them, for `pd diff` and `pd undo`
     #[arg(long)]
-    undo: bool,
+    pub undo: bool,
     /// Replace the secrets in tools' output by masks before the model sees them
     #[arg(long)]
-    redact: bool,
+    pub redact: bool,
 }
 
 #[derive(clap::Args)]
@@ -74,7 +80,8 @@ impl UninstallArgs {
     }
 }
 
-pub fn install(args: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
+/// The command that the client is to run.
+pub fn hook_command(args: Modes, global: &Global) -> anyhow::Result<HookCommand> {
     let folder = global.folder();
     let rules_file = global.rules.as_deref().map(disk::absolute);
     if let Some(rules_file) = &rules_file {
@@ -92,10 +99,14 @@ pub fn install(args: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
         hook.args.extend(["--audit-dir".into(), disk::absolute(folder.path()).into()]);
     }
     hook.args.extend(rules_file.into_iter().flat_map(|file| ["--rules".into(), file.into()]));
+    Ok(hook)
+}
 
-    let edit = args.target.edit(global, Some(&hook))?;
-    let backup = if edit.is_changed || args.target.dry_run { args.target.finish(&edit)? } else { None };
-    if args.target.dry_run {
+pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
+    let (folder, hook) = (global.folder(), hook_command(*args, global)?);
+    let edit = target.edit(global, Some(&hook))?;
+    let backup = if edit.is_changed || target.dry_run { target.finish(&edit)? } else { None };
+    if target.dry_run {
         edit.client_note.iter().for_each(|note| super::warn(note));
         return Ok(Status::Success);
     }
@@ -142,7 +153,10 @@ pub fn install(args: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
         writeln!(out, "{} {}\n", "!".yellow(), safe::wrap(note, 78).join("\n  "))?;
     }
     warn_of_other_files(&mut out, &edit, global)?;
-    let doctor = client.map_or("pd doctor".into(), |kind| format!("pd doctor --client {kind}"));
+    let doctor = global
+        .client
+        .filter(|kind| *kind != ClientKind::default())
+        .map_or("pd doctor".into(), |kind| format!("pd doctor --client {kind}"));
     let (report, doctor) = ("pd report".bold(), doctor.bold());
     writeln!(out, "Next: {doctor} checks the setup; after a new session, run {report}.")?;
     writeln!(out, "For the sessions from before today, run {}.", "pd import".bold())?;

@@ -1,6 +1,7 @@
 //! The command line: a file per subcommand, with its flags, its wiring and its exit code.
 
 mod alerts;
+mod allow;
 mod bare;
 mod changes;
 mod check;
@@ -10,10 +11,13 @@ mod completions;
 mod demo;
 mod desktop;
 mod diff;
+mod dismiss;
 mod doctor;
 mod examples;
 mod export;
+mod filters;
 mod global;
+mod help;
 mod hook;
 mod import;
 mod install;
@@ -30,7 +34,10 @@ mod rules;
 mod secrets;
 mod serve;
 mod sessions;
+mod setup;
+mod show;
 mod sink;
+mod status;
 mod summary;
 mod undo;
 mod verify;
@@ -57,6 +64,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Register pd in every installed client, import the past, and check that it works
+    Setup(setup::Args),
+    /// Show on one screen whether pd is watching, and what needs attention
+    Status(status::Args),
+    /// Show a session in order: each prompt, its calls and their findings
+    Show(show::Args),
+    /// Let a stopped call through: once, for a while, or always
+    Allow(allow::Args),
+    /// Mark findings as seen
+    Dismiss(dismiss::Args),
     /// Register pd as a hook in a client's settings
     InstallHook(install::InstallArgs),
     /// Remove pd's hooks from a client's settings
@@ -126,8 +143,7 @@ enum Format {
     Json,
 }
 
-const NO_SESSIONS: &str =
-    "No sessions are recorded yet. `pd import` brings in past ones, and `pd install-hook` records new ones.";
+const NO_SESSIONS: &str = "No sessions are recorded yet. `pd setup` brings in past ones and records new ones, as do `pd import` and `pd install-hook`.";
 
 /// The result of a command that ran to its end. A command that returns an error exits 1.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -151,6 +167,7 @@ pub fn main() -> ExitCode {
     let outcome = match hook::parse_quickly() {
         Some((args, global)) => hook::run(&args, &global),
         None if plugin::is_called() => plugin::run(&hook::Args::default(), &Global::default()),
+        None if status::print_cached_line() => Ok(Status::Success),
         None if bare::has_payload() => Ok(bare::run()),
         None => parse_and_run(),
     };
@@ -167,7 +184,7 @@ pub fn main() -> ExitCode {
 /// Not inlined, so that the hook does not pay for the large stack frame that the other commands need.
 #[inline(never)]
 fn parse_and_run() -> anyhow::Result<Status> {
-    match examples::add(Cli::command(), "pd")
+    match examples::add(help::grouped(Cli::command()), "pd")
         .try_get_matches()
         .and_then(|given| Cli::from_arg_matches(&given))
     {
@@ -192,7 +209,16 @@ fn run(Cli { command, mut global }: Cli) -> anyhow::Result<Status> {
         Command::Serve(args) => args.client.client,
         _ => None,
     };
+    if matches!(command, Command::InstallHook(_) | Command::UninstallHook(_) | Command::Setup(_)) {
+        // The cached status line says whether pd is watching.
+        let _ = std::fs::remove_dir_all(global.folder().line_cache());
+    }
     match command {
+        Command::Setup(args) => setup::run(&args, &global),
+        Command::Status(args) => status::run(&args, &global),
+        Command::Show(args) => show::run(&args, &global),
+        Command::Allow(args) => allow::run(&args, &global),
+        Command::Dismiss(args) => dismiss::run(&args, &global),
         Command::InstallHook(args) => install::install(&args, &global),
         Command::UninstallHook(args) => install::uninstall(&args, &global),
         Command::Doctor(args) => doctor::run(&args, &global),

@@ -2,12 +2,13 @@
 
 use std::io::{BufWriter, Write};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use chrono::Utc;
 
+use super::filters::Filters;
 use super::sessions::{self, Logs};
 use super::{Global, Status};
-use crate::query::{self, EffectFilter, FEW_CALLS, PathFilter, Query, Question, Since};
+use crate::query::{self, By, EffectFilter, FEW_CALLS, PathFilter, Query, Question};
 use crate::view::csv::Csv;
 use crate::view::{json, style, table};
 
@@ -16,9 +17,14 @@ pub struct Args {
     /// recent, failed, cost, security or outcomes
     #[arg(value_name = "NAME", value_parser = question)]
     question: Question,
-    /// How far back to look, such as 90m or 7d; or a date; or `all`
-    #[arg(long, value_name = "WHEN")]
-    since: Option<Since>,
+    /// Sum `cost` by project, session, model, client or day [default: by day and agent]
+    #[arg(long, value_name = "WHAT", value_parser = by)]
+    by: Option<By>,
+    /// Only this session: its id, or the start of it
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    #[command(flatten)]
+    filters: Filters,
     /// Only this agent: `main`, a subagent's type, or an AGENT_ID
     #[arg(long)]
     agent: Option<String>,
@@ -32,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     host: Option<String>,
     /// Ask this PostgreSQL sink, not the local logs
-    #[arg(long, value_name = "SINK", conflicts_with_all = ["path", "host"])]
+    #[arg(long, value_name = "SINK", conflicts_with_all = ["path", "host", "session", "project", "severity"])]
     from: Option<String>,
     /// How to print the answer
     #[arg(long, default_value = "text", ignore_case = true)]
@@ -50,20 +56,41 @@ fn question(name: &str) -> Result<Question, &'static str> {
     Question::named(name).ok_or("expected recent, failed, cost, security or outcomes")
 }
 
+fn by(name: &str) -> Result<By, &'static str> {
+    By::named(name).ok_or("expected project, session, model, client or day")
+}
+
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let logs = Logs::open(global)?;
+    ensure!(args.by.is_none() || args.question == Question::Cost, "--by goes with `pd query cost`");
+    let is_of_some_calls = args.tool.is_some()
+        || args.path.is_some()
+        || args.host.is_some()
+        || args.filters.severity.is_some()
+        || !args.filters.rule.is_empty();
+    ensure!(
+        args.by != Some(By::Model) || !(is_of_some_calls || args.from.is_some()),
+        "a call's entry names no model, so --by model works only on whole local turns"
+    );
+    ensure!(args.by != Some(By::Project) || args.from.is_none(), "a call's entry names no project");
+    let logs = Logs::filtered(global, &args.filters)?;
     let path = args.path.as_deref().map(PathFilter::new).transpose().context("--path")?;
     let filter = EffectFilter { path, host: args.host.clone() };
-    // `recent` with --path or --host has no time limit by default.
-    let open_ended = filter.is_set() && args.question == Question::Recent;
-    let usual = (!open_ended).then(|| Utc::now() - args.question.default_window());
+    // A question about a file, a host or a session has no time limit by default, nor has one with another filter.
+    let open_ended = (filter.is_set() && args.question == Question::Recent)
+        || args.session.is_some()
+        || args.filters.is_set();
+    let mut narrowed = logs.filter.clone();
+    narrowed.window.since =
+        narrowed.window.since.or((!open_ended).then(|| Utc::now() - args.question.default_window()));
     let query = Query {
         question: args.question,
-        since: args.since.map_or(usual, |since| since.0),
+        filter: narrowed,
+        by: args.by,
         agent: args.agent.clone(),
         tool: args.tool.clone(),
     };
 
+    let mut why_none = None;
     let with_calls = args.format == Format::Text || filter.is_set();
     let (table, status) = match &args.from {
         Some(sink) => {
@@ -72,7 +99,15 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             (table, sessions::warn_of_bad_rows(unreadable))
         }
         None => {
-            let (table, gaps) = query::ask_logs(logs.sources(), &query, &filter, with_calls)?;
+            let choose = || logs.choose_among_all(args.session.as_deref(), &args.filters, true);
+            let chosen =
+                (args.filters.chooses_sessions() || args.session.is_some()).then(choose).transpose()?;
+            why_none = chosen
+                .as_ref()
+                .filter(|chosen| chosen.sessions.is_empty())
+                .map(|chosen| chosen.why_none.clone());
+            let only = chosen.as_ref().map(|chosen| chosen.sessions.as_slice());
+            let (table, gaps) = query::ask_logs(logs.sources(), &query, only, &filter, with_calls)?;
             gaps.damaged.iter().for_each(|(id, damage)| sessions::warn_of_damage(id, damage));
             if gaps.without_evidence > 0 {
                 let sessions = style::count(gaps.without_evidence, "session");
@@ -80,13 +115,29 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
                     "--path and --host cannot see the calls kept as metadata only, in {sessions}"
                 ));
             }
-            (table, sessions::warn_of_unreadable(&gaps.unreadable))
+            (
+                table,
+                sessions::warn_of_unreadable(&gaps.unreadable)
+                    .max(chosen.map_or(Status::Success, |chosen| chosen.status)),
+            )
         }
     };
+    let why_none = why_none.unwrap_or_else(|| empty_message(&query, &args.filters));
+    if table.rows.is_empty() && args.format != Format::Text && args.filters.is_set() {
+        super::warn(&why_none);
+    }
     let mut out = BufWriter::new(super::stdout());
     match args.format {
-        Format::Text if table.rows.is_empty() => writeln!(out, "{}", empty_message(&query))?,
-        Format::Text => table::text(&mut out, &table, style::width())?,
+        Format::Text if table.rows.is_empty() => writeln!(out, "{why_none}")?,
+        Format::Text => {
+            let table = if args.by.is_some() { table.with_total() } else { table };
+            table::text(&mut out, &table, &sessions::from_home(), style::width())?;
+            if let Some(since) =
+                query.filter.window.since.filter(|_| args.by.is_some() && args.filters.since.is_none())
+            {
+                writeln!(out, "\nSince {}. --since looks further back.", style::minute(Some(since)))?;
+            }
+        }
         Format::Json => json::pretty(&mut out, &table.objects())?,
         Format::Csv => {
             let mut csv = Csv::new(&mut out, &table.columns)?;
@@ -99,13 +150,15 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 }
 
 /// What to say in place of an empty table.
-fn empty_message(query: &Query) -> String {
+fn empty_message(query: &Query, filters: &Filters) -> String {
     let what = match query.question {
         Question::Outcomes => format!("No agent made over {FEW_CALLS} calls of one tool"),
         _ => "No such calls".into(),
     };
-    match query.since {
-        Some(_) => format!("{what} since {}. --since looks further back.", style::minute(query.since)),
+    let others = Filters { since: None, ..filters.clone() };
+    let what = if others.is_set() { format!("{what} with{}", others.flags()) } else { what };
+    match query.filter.window.since {
+        since @ Some(_) => format!("{what} since {}. --since looks further back.", style::minute(since)),
         None => format!("{what} in any recorded session."),
     }
 }

@@ -3,22 +3,23 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::thread;
 
-use super::sessions::{self, Logs, Selection};
+use super::filters::severity;
+use super::sessions::{self, Choice, Chosen, Logs};
 use super::{Global, Status};
 use crate::audit;
-use crate::model::Severity;
+use crate::model::{SessionId, Severity};
 use crate::replay::Report;
 use crate::view::text::Text;
-use crate::view::{html, json, markdown, sarif, style};
+use crate::view::{html, json, markdown, outline, sarif, style};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    selection: Selection,
+    choice: Choice,
     /// How to print the report [default: text on a terminal, else md]
     #[arg(long, ignore_case = true)]
     format: Option<Format>,
-    /// Show every finding, and evidence in full
+    /// Show every finding, those of stopped and failed calls too, and evidence in full
     #[arg(short, long)]
     verbose: bool,
     /// Only this agent, with all its actions: `main`, a subagent's type, or the start of its id
@@ -42,19 +43,15 @@ enum Format {
     Html,
 }
 
-fn severity(name: &str) -> Result<Severity, &'static str> {
-    Severity::named(name).ok_or("expected critical, high, low, review or info")
-}
-
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let logs = Logs::open(global)?;
-    let ids = logs.select(&args.selection)?;
+    let logs = Logs::filtered(global, &args.choice.filters)?;
+    let (chosen, dismissals) = (logs.choose(&args.choice, false)?, logs.dismissals());
     let is_chosen = |id: &str, name: &str| {
         args.agent
             .as_ref()
             .is_some_and(|wanted| name.eq_ignore_ascii_case(wanted) || id.starts_with(wanted.as_str()))
     };
-    let (mut reports, status) = sessions::each(&ids, |id| {
+    let (mut reports, status) = sessions::each(&chosen.sessions, |id| {
         thread::scope(|scope| {
             let tampering =
                 thread::Builder::new().spawn_scoped(scope, || audit::tampering(&logs.folder, id))?;
@@ -63,11 +60,12 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             })?;
             report.overview.damage.broken =
                 tampering.join().map_err(|_| io::Error::other("internal error"))?;
+            report.mark_dismissed(&dismissals);
             Ok(report)
         })
     });
     // The latest session may be empty, because even `claude mcp list` starts one.
-    let is_latest = !args.selection.all && args.selection.session.is_none();
+    let is_latest = !args.choice.is_many() && args.choice.session().is_none();
     if is_latest && reports.iter().any(|report| report.calls() == 0) {
         super::warn("the latest session has made no call; `pd list` shows the others");
     }
@@ -84,41 +82,32 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             all.join(", ")
         );
     }
-    let mut worst = reports.iter().flat_map(Report::findings).map(|(_, group)| group.finding.severity);
+    let mut worst = reports.iter().flat_map(Report::open_findings).map(|group| group.finding.severity);
     let failed = args.fail_on.is_some_and(|limit| worst.any(|severity| severity >= limit));
-    print(args, &logs, &reports)?;
-    Ok(status.max(Status::of_check(!failed)))
+    print(args, &chosen, &reports)?;
+    Ok(status.max(chosen.status).max(Status::of_check(!failed)))
 }
 
-fn print(args: &Args, logs: &Logs, reports: &[Report]) -> io::Result<()> {
+fn print(args: &Args, chosen: &Chosen<SessionId>, reports: &[Report]) -> io::Result<()> {
     let format = args.format.unwrap_or(if io::stdout().is_terminal() { Format::Text } else { Format::Md });
     let mut out = BufWriter::new(super::stdout());
     if format == Format::Html {
-        html::page(&mut out, reports, args.selection.all)?;
+        html::page(&mut out, reports, args.choice.is_many())?;
         return out.flush();
     }
-    let is_for_programs = matches!(format, Format::Json | Format::Sarif);
-    if reports.is_empty() && !is_for_programs {
-        writeln!(out, "{}", logs.empty_message())?;
-    }
-    let text = Text::for_terminal(style::width(), args.verbose);
-    for (index, report) in reports.iter().enumerate() {
-        if is_for_programs {
-            sessions::warn_of_damage(&report.id, &report.overview.damage);
-            report
-                .overview
-                .caveats()
-                .iter()
-                .for_each(|caveat| super::warn(&format!("{}: {caveat}", report.id)));
-            continue;
+    match format {
+        Format::Json | Format::Sarif => {
+            chosen.warn_if_none(&args.choice.filters);
+            reports.iter().for_each(|report| sessions::warn_of_damage(&report.id, &report.overview.damage));
+            let session = if let [only] = reports { format!("{}: ", only.id) } else { String::new() };
+            let notes = outline::notes(&Vec::from_iter(reports.iter().map(|report| &report.overview)));
+            notes.iter().for_each(|note| super::warn(&format!("{session}{note}")));
         }
-        if index > 0 {
-            writeln!(out)?;
+        _ if reports.is_empty() => {
+            writeln!(out, "{}", if chosen.sessions.is_empty() { &chosen.why_none } else { "" })?
         }
-        match format {
-            Format::Text => text.report(&mut out, report)?,
-            _ => markdown::report(&mut out, report, args.verbose)?,
-        }
+        Format::Text => Text::for_terminal(style::width(), args.verbose).reports(&mut out, reports)?,
+        _ => markdown::reports(&mut out, reports, args.verbose)?,
     }
     if format == Format::Both {
         writeln!(out)?;

@@ -77,6 +77,7 @@ fn check(search: Search) -> anyhow::Result<Status> {
         }
     }
     warn_of_withheld(&config::load(search));
+    search.misnamed().iter().for_each(|warning| warn(warning));
     Ok(status)
 }
 

@@ -6,14 +6,13 @@ use std::io::{self, Read, Write};
 use anyhow::ensure;
 use serde_json::json;
 
+use super::filters::Filters;
 use super::sessions::{self, Logs};
 use super::{Format, Global, Status, stdout, warn};
 use crate::content::{Fingerprinter, KnownValues};
 use crate::hook;
-use crate::model::{SessionPaths, Tag};
-use crate::query::Since;
-use crate::replay::{self, Secret, Secrets};
-use crate::sys::disk;
+use crate::model::Tag;
+use crate::replay::{self, Filter, Secret, Secrets, Window};
 use crate::view::{self, json, safe, style};
 
 const MAX_INPUT: u64 = 1 << 20;
@@ -21,11 +20,13 @@ const MAX_INPUT: u64 = 1 << 20;
 #[derive(clap::Args)]
 pub struct Args {
     /// A session's id, or the start of it [default: every session]
+    #[arg(value_name = "SESSION", conflicts_with = "session")]
+    bare: Option<String>,
+    /// The same, as a flag
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// Only the secrets that were last seen since then: 24h, 7d or a date
-    #[arg(long, value_name = "WHEN")]
-    since: Option<Since>,
+    #[command(flatten)]
+    filters: Filters,
     /// Read values on standard input, one a line, and say which were seen
     #[arg(long)]
     check: bool,
@@ -38,18 +39,20 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let logs = Logs::open(global)?;
-    let ids = match &args.session {
-        Some(wanted) => vec![logs.folder.find(Some(wanted))?],
-        None => logs.folder.sessions()?.into_iter().map(|session| session.id).collect(),
-    };
-    let (of_sessions, mut status) = sessions::each(&ids, |id| {
+    let logs = Logs::filtered(global, &args.filters)?;
+    // Sessions outside the window still say where a secret came from and went.
+    let timeless = Filters { since: None, until: None, ..args.filters.clone() };
+    let window = logs.filter.window;
+    let logs = Logs { filter: Filter { window: Window::default(), ..logs.filter }, ..logs };
+    let chosen = logs.choose_among_all(args.session.as_deref().or(args.bare.as_deref()), &timeless, true)?;
+    let ids = &chosen.sessions;
+    let (of_sessions, status) = sessions::each(ids, |id| {
         Secrets::of_session(logs.sources(), id)
             .inspect(|secrets| sessions::warn_of_damage(id, &secrets.damage))
     });
     let partial = of_sessions.iter().filter(|secrets| secrets.is_partial).count();
     if ids.is_empty() {
-        warn(super::NO_SESSIONS);
+        warn(&chosen.why_none);
     } else if partial > 0 {
         warn(&format!(
             "not checked: {} that agent-pd recorded or that hold only metadata",
@@ -57,7 +60,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         ));
     }
     let mut secrets = Secrets::join(of_sessions);
-    secrets.retain(|secret| args.since.is_none_or(|since| secret.last_seen >= since.0));
+    let (mut status, had_any) = (status.max(chosen.status), !secrets.is_empty());
+    secrets.retain(|secret| window.overlaps(secret.first_seen, secret.last_seen));
+    if had_any && secrets.is_empty() {
+        warn(&format!("no secret matches{}", args.filters.flags()));
+    }
     // With no log there is no key either, and reading must not create one.
     let fingerprinter =
         Fingerprinter::new(if ids.is_empty() { [0; 32] } else { hook::fingerprint_key(&logs.folder)? });
@@ -79,8 +86,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             json::pretty(&mut stdout(), &secrets.iter().map(view::secrets::as_json).collect::<Vec<_>>())?
         }
         Format::Text => {
-            let paths = SessionPaths { home: disk::home(), ..SessionPaths::default() };
-            view::secrets::text(&mut stdout(), &secrets, examples, &paths, style::width())?
+            view::secrets::text(&mut stdout(), &secrets, examples, &sessions::from_home(), style::width())?
         }
     }
     Ok(status)

@@ -90,7 +90,15 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         };
         Ok((result, coverage))
     });
-    let results = results.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
+    let mut results = results.into_iter().collect::<anyhow::Result<Vec<_>>>()?;
+
+    // The log of decisions is no session, so it is listed only if it has a problem.
+    let (decisions, id) = folder.decisions();
+    let of_decisions =
+        decisions.verifiable()?.contains(&id).then(|| audit::verify(&decisions, &id, &key, options));
+    results.extend(
+        of_decisions.filter(|result| args.selection.all && !result.is_intact()).map(|result| (result, None)),
+    );
 
     let mut out = stdout();
     match args.format {
@@ -103,7 +111,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         }
         Format::Text => results.iter().try_for_each(|(result, coverage)| {
             view::verify::text(&mut out, result)?;
-            coverage.map_or(Ok(()), |coverage| view::verify::coverage(&mut out, coverage))
+            coverage.map_or(Ok(()), |coverage| view::verify::coverage(&mut out, result, coverage))
         }),
         Format::Json => view::verify::json(&mut out, &results),
     }?;

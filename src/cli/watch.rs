@@ -7,24 +7,20 @@ use std::sync::mpsc;
 
 use chrono::{DateTime, Utc};
 
-use super::sessions::{Logs, unreadable};
+use super::sessions::{Choice, Logs, unreadable};
 use super::{Format, Global, Status, desktop, warn};
 use crate::audit::{AuditDir, Changes};
 use crate::model::{SessionId, Severity};
-use crate::replay::{CallUpdate, Group, Live};
+use crate::replay::{CallUpdate, Filter, Group, Live};
 use crate::view::feed::{self, Feed};
 use crate::view::tally::Tally;
 use crate::view::{json, safe, style};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A session's id, or the start of it [default: the latest, and those that begin later]
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
-    /// Every session
-    #[arg(long, conflicts_with = "session")]
-    all: bool,
-    /// First show what is already recorded
+    #[command(flatten)]
+    choice: Choice,
+    /// First show what is already recorded; --since and --until imply it
     #[arg(long)]
     replay: bool,
     /// Only calls with a finding above `info`
@@ -48,7 +44,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    let logs = Logs::open(global)?;
+    let filters = &args.choice.filters;
+    let logs = Logs::filtered(global, filters)?;
+    let replays = args.replay || filters.since.is_some() || filters.until.is_some();
     let (wake, woken) = mpsc::sync_channel(1);
     let wake = move || _ = wake.try_send(());
     // The first signal stops the feed and prints the totals. A second one exits a feed that is blocked on a full
@@ -56,20 +54,27 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let stopped = crate::sys::signals::stop_flag(wake.clone())?;
     // Start watching before listing the folder, so that no change in between is missed.
     let mut changes = Changes::watch(&logs.folder, wake)?;
-    let (archived, current): (Vec<_>, Vec<_>) =
-        logs.folder.sessions()?.into_iter().partition(|session| session.archived && args.session.is_none());
+    let (archived, current): (Vec<_>, Vec<_>) = logs
+        .folder
+        .sessions()?
+        .into_iter()
+        .partition(|session| session.archived && args.choice.session().is_none());
     let existing: Vec<SessionId> = current.into_iter().map(|session| session.id).collect();
     let mut scope = Scope::new(args, &logs.folder, &existing)?;
     let present: Vec<SessionId> = existing.into_iter().rev().filter(|id| scope.includes(id)).collect();
 
     let mut live = Live::new(logs.sources());
-    let mut screen = Screen::new(args);
+    let mut screen = Screen::new(args, &logs.filter);
     // If an archived session resumes, show only its new calls.
-    for id in present.iter().filter(|_| !args.replay).chain(archived.iter().map(|session| &session.id)) {
+    for id in present.iter().filter(|_| !replays).chain(archived.iter().map(|session| &session.id)) {
         live.skip_past(id).unwrap_or_else(|error| _ = unreadable(id, &error));
     }
-    warn(&format!("{}; Ctrl-C ends", scope.describe(&present, &logs.folder)));
-    if args.replay {
+    warn(&format!(
+        "{}{}; Ctrl-C ends",
+        scope.describe(&present, &logs.folder),
+        if filters.is_set() { format!(", for{}", filters.flags()) } else { String::new() }
+    ));
+    if replays {
         for id in present.iter().take_while(|_| !stopped.load(Ordering::Relaxed)) {
             screen.catch_up(&mut live, id)?;
         }
@@ -104,12 +109,12 @@ enum Scope {
 impl Scope {
     /// `existing` is newest first.
     fn new(args: &Args, folder: &AuditDir, existing: &[SessionId]) -> anyhow::Result<Self> {
-        Ok(match args.session.as_deref().filter(|wanted| !wanted.is_empty()) {
+        Ok(match args.choice.session() {
             Some(wanted) if existing.iter().any(|id| is_named(id, wanted)) => {
                 Self::One(folder.find(Some(wanted))?)
             }
             Some(wanted) => Self::Awaited(wanted.into()),
-            None if args.all => Self::AllBut(HashSet::new()),
+            None if args.choice.is_many() => Self::AllBut(HashSet::new()),
             None => Self::AllBut(existing.iter().skip(1).cloned().collect()),
         })
     }
@@ -143,6 +148,7 @@ fn is_named(id: &SessionId, wanted: &str) -> bool {
 /// Prints, counts and notifies about each call update.
 struct Screen<'a> {
     args: &'a Args,
+    filter: &'a Filter,
     out: Box<dyn Write>,
     feed: Feed,
     tally: Tally,
@@ -152,13 +158,13 @@ struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    fn new(args: &'a Args) -> Self {
+    fn new(args: &'a Args, filter: &'a Filter) -> Self {
         let out: Box<dyn Write> = match args.no_color {
             true => Box::new(anstream::AutoStream::never(io::stdout())),
             false => Box::new(anstream::stdout()),
         };
-        let feed = Feed::new(args.verbose, !args.no_emoji, args.all);
-        Self { args, out, feed, tally: Tally::default(), shown_until: None, desktop: None }
+        let feed = Feed::new(args.verbose, !args.no_emoji, args.choice.is_many());
+        Self { args, filter, out, feed, tally: Tally::default(), shown_until: None, desktop: None }
     }
 
     /// An unreadable log causes a warning. Only a failure to write the output ends the feed.
@@ -173,7 +179,9 @@ impl<'a> Screen<'a> {
 
     /// Receives every update, shown or not. `update.ended` is true exactly once for each call.
     fn take(&mut self, update: &CallUpdate) -> io::Result<()> {
-        if self.shown_until.is_some_and(|until| update.call.time.is_some_and(|time| time < until)) {
+        let was_shown =
+            self.shown_until.is_some_and(|until| update.call.time.is_some_and(|time| time < until));
+        if was_shown || !self.filter.takes_session(update.overview) || !self.filter.takes_call(update.call) {
             return Ok(());
         }
         self.tally.add(update);
@@ -189,7 +197,7 @@ impl<'a> Screen<'a> {
         {
             // The bell goes to standard error, so that it also rings when the feed is piped.
             let _ = io::stderr().write_all(b"\x07");
-            let summary = style::sentence(&Group::new(finding, update.call).finding.summary);
+            let summary = style::sentence(&Group::new(update.session, finding, update.call).finding.summary);
             let session = style::short_id(update.session.as_str());
             let _ = desktop
                 .try_send(safe::fit(&format!("Session {session}, {}: {summary}", update.call.agent), 200));

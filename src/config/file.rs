@@ -12,7 +12,7 @@ use super::{Config, Source};
 use crate::model::Layer;
 use crate::sys::disk;
 
-const SIZE_LIMIT: u64 = 1 << 20;
+pub(super) const SIZE_LIMIT: u64 = 1 << 20;
 
 /// Each bad entry costs another pass over the file.
 const MAX_BAD_ENTRIES: usize = 50;
@@ -55,7 +55,11 @@ impl File {
     /// `None` if there is no such file.
     pub fn find(path: &Path) -> Result<Option<Self>, Problem> {
         let text = disk::read_text(path, SIZE_LIMIT).map_err(|error| Problem::new(path, error))?;
-        Ok(text.map(|text| Self { path: path.into(), text: text.replace("\r\n", "\n") }))
+        Ok(text.map(|text| Self::with_text(path, &text)))
+    }
+
+    pub(super) fn with_text(path: &Path, text: &str) -> Self {
+        Self { path: path.into(), text: text.replace("\r\n", "\n") }
     }
 
     pub fn open(path: &Path) -> Result<Self, Problem> {

@@ -61,9 +61,9 @@ pub const KEYS: &[Key] = &[
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
         read: |rules, node, layer| {
-            rules.exceptions =
-                node.items().iter().map(|item| Exception::read(item, layer)).collect::<Result<_, _>>()?;
-            Ok(())
+            node.items()
+                .iter()
+                .try_for_each(|item| Exception::read(item, layer).map(|entry| rules.exceptions.push(entry)))
         },
         show: |rules| json!(rules.exceptions),
     },

@@ -1,5 +1,6 @@
 //! Which files apply, and in what order.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -47,6 +48,18 @@ impl fmt::Display for Withheld {
 impl Search<'_> {
     fn user_path(&self) -> PathBuf {
         locations::user_rules(self.home)
+    }
+
+    /// A warning for each rules file that is not read because its name ends in `.yml`.
+    pub fn misnamed(&self) -> Vec<String> {
+        let folders = [Some(self.project), disk::git_root(self.project)].into_iter().flatten();
+        let files: BTreeSet<_> =
+            folders.map(|folder| Path::new(folder).join(FILE_NAME)).chain([self.user_path()]).collect();
+        let misnamed = files
+            .iter()
+            .map(|file| file.with_extension("yml"))
+            .filter(|file| self.only.is_none() && file.exists());
+        misnamed.map(|file| format!("{} is not read; rename it to {FILE_NAME}.", file.display())).collect()
     }
 
     /// The file that needs no trust: that of `--rules`, else the user's.

@@ -2,6 +2,7 @@
 
 mod alerts;
 pub mod catalog;
+mod editing;
 mod exception;
 mod file;
 mod keys;
@@ -29,6 +30,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 pub use alerts::{Alert, Measure, Per, When};
+pub use editing::add_exceptions;
 pub use exception::{Exception, exception_for};
 pub use file::{Dropped, File, Problem};
 pub use load::{Loaded, Search, Withheld, load};

@@ -2,19 +2,33 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use super::File;
+use crate::model::path;
 use crate::sys::{disk, file};
 
 const PINS: &str = "trusted-rules.json";
 const SIZE_LIMIT: u64 = 16 << 20;
 
-/// Whether the user has trusted this file with its current text. False if the list of trusted files cannot be read.
+/// Whether the user has trusted this file with its current text, here or in another worktree of its repository. False if the list of trusted files cannot be read.
 pub(super) fn is_pinned(audit: &Path, file: &File) -> bool {
-    pins(audit).is_ok_and(|pins| !pins.is_empty() && pins.get(&identity(file)) == Some(&file.hash()))
+    let is_among = |pins: BTreeMap<String, String>| {
+        let (own, hash) = (identity(file), file.hash());
+        let is_same = |other: &str| {
+            other == own || in_repository(other).is_some_and(|other| Some(other) == in_repository(&own))
+        };
+        pins.iter().any(|(other, pinned)| *pinned == hash && is_same(other))
+    };
+    pins(audit).is_ok_and(|pins| !pins.is_empty() && is_among(pins))
+}
+
+/// A file's repository, and its path in there.
+fn in_repository(file: &str) -> Option<(PathBuf, &str)> {
+    let root = disk::git_root(file)?;
+    Some((Path::new(&disk::git_folder(root)).canonicalize().ok()?, path::below(root, file)?))
 }
 
 /// Trusts `file` as it was when it was read.

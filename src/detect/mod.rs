@@ -135,6 +135,7 @@ fn finding(rule: Rule, act: Act, subject: &str, summary: impl Into<String>) -> F
         step: None,
         masked: None,
         group: String::new(),
+        id: None,
     }
 }
 

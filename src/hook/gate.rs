@@ -1,11 +1,13 @@
 //! Puts a verdict into words: for the agent what to do instead, for the user how to allow the call.
 
+use std::path::Path;
+
+use crate::clients::setup::for_shell;
 use crate::clients::{Decision, Decoded, Event, Objection};
 use crate::config::{catalog, exception_for, locations};
-use crate::content::has_mask;
 use crate::model::{
-    Act, Effect, Facts, FaultKind, Finding, Judgement, Layer, Record, Rule, Saving, SessionPaths, Verdict,
-    printable,
+    Act, Capture, Effect, Facts, FaultKind, Finding, FindingId, Judgement, Record, Rule, Saving,
+    SessionPaths, Verdict, printable,
 };
 
 const MAX_SUMMARY: usize = 300;
@@ -24,7 +26,9 @@ pub fn decide(
     {
         return Decision::unanalysed(fault.kind.describe());
     }
-    let Some(judgement) = records.first().and_then(|record| record.judgement.as_ref()) else {
+    let Some((record, judgement)) =
+        records.first().and_then(|record| Some((record, record.judgement.as_ref()?)))
+    else {
         return Decision::default();
     };
     let objection = match (&decoded.event, judgement.answer()) {
@@ -36,8 +40,8 @@ pub fn decide(
             Objection::Deny(reason("pd stopped this call: it", judgement))
         }
         (event, Verdict::Ask) if event.is_gate() => {
-            let facts = records.first().and_then(|record| record.facts.as_ref());
-            let way_back = facts.and_then(|facts| way_back(facts, judgement)).unwrap_or_default();
+            let way_back =
+                record.facts.as_ref().and_then(|facts| way_back(facts, judgement)).unwrap_or_default();
             Objection::Ask(reason("pd asks first: this call", judgement) + &way_back)
         }
         (Event::SettingsChange { .. }, Verdict::Deny) => {
@@ -45,41 +49,62 @@ pub fn decide(
         }
         _ => return Decision::default(),
     };
-    // An exception is matched against the real call, so one that quotes a mask would never apply.
-    let can_be_excepted = |finding: &&Finding| {
-        !matches!(finding.rule, Rule::Unanalysed | Rule::MaskWritten)
-            && finding.protected_by != Some(Layer::Organisation)
-            && !finding.subjects().any(has_mask)
-    };
     let entries = judgement
         .shown()
-        .filter(can_be_excepted)
+        .filter(|finding| finding.can_be_excepted())
         .filter_map(|finding| Some(exception_for(finding, session_paths?)));
     // An entry with hidden characters could not be shown as it has to be typed.
     let entries: String = entries
         .filter(|entry| printable::line(entry) == *entry)
         .map(|entry| format!("\n  - {entry}"))
         .collect();
-    let advice = format!(
-        "To let this through from now on, add under `exceptions:` in {}:{entries}",
-        locations::USER_RULES
-    );
+    let command = allow_command(record, judgement, session_paths).filter(|_| decoded.event.is_gate());
+    let once = command.as_ref().map(|command| match objection {
+        Objection::Ask(_) => format!("To be asked no more about this: {command} --always"),
+        _ => format!("To let this call through once: {command}   (or add --for 1h, or --always)"),
+    });
+    let for_good = (!entries.is_empty()).then(|| {
+        format!(
+            "To let this through from now on, add under `exceptions:` in {}:{entries}",
+            locations::USER_RULES
+        )
+    });
     // The user of such a client may see only what the agent is told.
     let objection = match objection {
-        Objection::Deny(reason) if judgement.could_not_ask => Objection::Deny(match entries.as_str() {
-            "" => format!("{reason} The user can run it themselves."),
-            _ => format!(
-                "{reason} The user can run it themselves, or add under `exceptions:` in {}:{entries}",
-                locations::USER_RULES
-            ),
-        }),
+        Objection::Deny(reason) if judgement.could_not_ask => {
+            let or_allow =
+                command.map(|command| format!(", or let it through with `{command}` in their own terminal"));
+            Objection::Deny(format!(
+                "{reason} The user can run it themselves{}.",
+                or_allow.unwrap_or_default()
+            ))
+        }
         other => other,
     };
     Decision {
         objection: Some(objection),
-        messages: Vec::from_iter((!entries.is_empty()).then_some(advice)),
+        messages: once.into_iter().chain(for_good).collect(),
         replacement: None,
     }
+}
+
+/// The `pd allow` that lets the call through, unless nothing can.
+fn allow_command(
+    record: &Record,
+    judgement: &Judgement,
+    session_paths: Option<&SessionPaths>,
+) -> Option<String> {
+    judgement.findings.iter().all(Finding::can_be_allowed).then_some(())?;
+    let mut finding = judgement.shown().next()?.clone();
+    if record.capture == Capture::Metadata {
+        finding.subject.clear();
+    }
+    let id = FindingId::new(&record.session_id, &record.agent_id, &finding);
+    let is_usual = |paths: &&SessionPaths| locations::usual_audit_dir(&paths.home) == Path::new(&paths.audit);
+    let folder = session_paths
+        .filter(|paths| !is_usual(paths))
+        .map(|paths| format!(" --audit-dir {}", for_shell(&paths.audit)));
+    Some(printable::line(&format!("pd allow {id}{}", folder.unwrap_or_default())))
 }
 
 /// Says whether a call could be undone, if the question is about something that it destroys or changes.

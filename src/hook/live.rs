@@ -10,7 +10,7 @@ use super::background::BackgroundJobs;
 use super::keys::{self, ChainKeyStatus, FingerprintKey, KeyOrigin};
 use super::session::{Session, SessionFiles};
 use super::state::Summary;
-use super::{Machine, Recorder, gate, undo, warnings};
+use super::{Machine, Recorder, gate, permits, undo, warnings};
 use crate::audit::{self, AuditDir, ChainKey};
 use crate::clients::{Client, Decision, Decoded, Event};
 use crate::config::{self, Search};
@@ -92,12 +92,10 @@ impl Hook<'_> {
         };
         let start = remembered.unwrap_or_else(|| decoded.cwd.clone());
         let machine = Machine::new(self.client, self.home, &start, self.folder.path(), self.projects_dir);
-        let loaded = config::load(Search {
-            only: self.rules_file,
-            home: &machine.folders.home,
-            project: &machine.start,
-            audit: self.folder.path(),
-        });
+        let (home, project) = (machine.folders.home.clone(), machine.start.clone());
+        let search =
+            Search { only: self.rules_file, home: &home, project: &project, audit: self.folder.path() };
+        let loaded = config::load(search);
         let mut recorder = Recorder {
             enforce: self.enforce,
             redacts: self.redact,
@@ -106,6 +104,11 @@ impl Hook<'_> {
         let keeps_files = self.undo && loaded.rules.capture != Capture::Metadata;
         recorder.surroundings.undo =
             keeps_files.then(|| Recording::new(Store::beside(self.folder.path(), &loaded.rules.undo), id));
+
+        if let Some(call) = decoded.event.call(0).filter(|_| self.enforce && decoded.event.is_gate()) {
+            let digest = recorder.surroundings.digest(call);
+            recorder.permit = permits::take(self.folder, &digest, id.as_str(), &decoded.cwd);
+        }
 
         let Judged { mut session, mut records } = judge(&files, failure, &mut recorder, decoded, now);
         let mut decision =
@@ -126,7 +129,7 @@ impl Hook<'_> {
             let mut unsaved = Summary::default();
             let summary = session.state.as_mut().map_or(&mut unsaved, |state| &mut state.summary);
             let mut warnings = Vec::from_iter(self.check_chain_key(chain_key_status, &start, summary, first));
-            warnings.extend(warnings::of(&decoded.event, first, &loaded, self.folder));
+            warnings.extend(warnings::of(&decoded.event, first, search, &loaded, self.folder));
             for message in warnings {
                 let hash = recorder.surroundings.fingerprinter.digest(message.as_bytes());
                 if !summary.told.contains(&hash) {
@@ -140,12 +143,11 @@ impl Hook<'_> {
         decision.messages.extend(undo::follow(&decoded.event, &records, &recorder));
         // The lock has been released, so a job that starts now does not wait for it.
         if stored.is_ok() && matches!(decoded.event, Event::TurnEnd | Event::SessionEnd) {
-            let project = &recorder.surroundings.machine.start;
             BackgroundJobs {
                 folder: self.folder,
                 rules: &loaded.rules,
                 rules_file: self.rules_file,
-                project,
+                project: &project,
             }
             .start(id);
         }

@@ -267,7 +267,7 @@ pub fn metadata(mut record: Record) -> Record {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_.:-/@[]".contains(&byte);
     identifiers(&mut record).filter(|id| !id.bytes().all(plain)).for_each(|id| *id = "invalid".into());
     for finding in record.judgement.iter_mut().flat_map(|judgement| &mut judgement.findings) {
-        finding.masked = None;
+        (finding.masked, finding.id) = (None, None);
     }
     let known = |mode: String| if PERMISSION_MODES.contains(&mode.as_str()) { mode } else { "other".into() };
     Record {
@@ -287,6 +287,7 @@ pub fn metadata(mut record: Record) -> Record {
         prompt_id: record.prompt_id,
         digest: record.digest,
         judgement: record.judgement,
+        permit: record.permit,
         outcome: record.outcome,
         refusal: record.refusal,
         output: record.output.map(|output| Output {

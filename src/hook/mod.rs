@@ -15,6 +15,7 @@ mod machine;
 mod masking;
 mod matching;
 mod only_copies;
+pub mod permits;
 mod probing;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod properties;

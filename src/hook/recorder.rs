@@ -8,8 +8,8 @@ use crate::config::Config;
 use crate::content::{Documents, EventValues, Fingerprinter, KnownValues, Masker, Scanner};
 use crate::detect::{self, Criteria, Judging, SessionState};
 use crate::model::{
-    CallSummary, Capture, CommandRisk, Effect, Fingerprint, Judgement, Notice, Record, Refusal,
-    StoredOutcome, Tag, Verdict,
+    CallSummary, Capture, CommandRisk, Effect, FindingId, Fingerprint, Judgement, Notice, Permit, Record,
+    Refusal, StoredOutcome, Tag, Verdict,
 };
 
 pub struct Recorder<'a> {
@@ -21,6 +21,8 @@ pub struct Recorder<'a> {
     pub enforce: bool,
     /// Whether secrets are taken out of tools' output.
     pub redacts: bool,
+    /// What the user has allowed for the event's call.
+    pub permit: Option<Permit>,
     /// The output of the event's call with masks in place of its secrets, if it has any.
     pub replacement: Option<serde_json::Value>,
 }
@@ -31,7 +33,16 @@ impl<'a> Recorder<'a> {
         let (known, documents, state, declared) = Default::default();
         let surroundings =
             Surroundings { machine, config, fingerprinter: Fingerprinter::new(key), declared, undo: None };
-        Self { surroundings, known, documents, state, enforce: false, redacts: false, replacement: None }
+        Self {
+            surroundings,
+            known,
+            documents,
+            state,
+            enforce: false,
+            redacts: false,
+            permit: None,
+            replacement: None,
+        }
     }
 
     /// A recorder for a session that is not stored, whose fingerprints therefore need no secret key.
@@ -87,6 +98,9 @@ impl<'a> Recorder<'a> {
                         self.surroundings.fingerprinter.digest(finding.subject.as_bytes())
                     );
                 }
+                if finding.verdict != Verdict::Pass && !finding.subject.is_empty() {
+                    finding.id = Some(FindingId::new(&record.session_id, &record.agent_id, finding));
+                }
             }
             record.capture = self.surroundings.config.capture;
             if record.capture == Capture::Metadata { masking::metadata(record) } else { record }
@@ -106,6 +120,7 @@ impl<'a> Recorder<'a> {
             }
         }
         self.note_typed_secrets(&mut record);
+        record.permit.clone_from(&self.permit);
         self.judge(&decoded.event, &mut record);
         (record, values)
     }

@@ -3,7 +3,7 @@
 use super::background;
 use crate::audit::{AuditDir, health};
 use crate::clients::Event;
-use crate::config::{Dropped, Loaded, Problem};
+use crate::config::{Dropped, Loaded, Problem, Search};
 use crate::model::{Notice, Record};
 
 /// The notices that the user must hear at once, because they weaken the gate for the rest of the session.
@@ -11,7 +11,7 @@ const URGENT: [Notice; 3] =
     [Notice::StateLost, Notice::FingerprintKeyChanged, Notice::FingerprintKeyUnusable];
 
 /// `record` is the event's first, and is masked.
-pub fn of(event: &Event, record: &Record, loaded: &Loaded, folder: &AuditDir) -> Vec<String> {
+pub fn of(event: &Event, record: &Record, search: Search, loaded: &Loaded, folder: &AuditDir) -> Vec<String> {
     let describe = |problem: &Problem| match problem.dropped {
         Dropped::Entry => format!("pd left out one entry of a rules file, and applies the rest: {problem}"),
         Dropped::File => format!("pd went on without a rules file: {problem}"),
@@ -27,6 +27,7 @@ pub fn of(event: &Event, record: &Record, loaded: &Loaded, folder: &AuditDir) ->
     }
     if matches!(event, Event::SessionStart | Event::Prompt { .. }) {
         warnings.extend(loaded.withheld.as_ref().map(|withheld| format!("pd: {withheld}")));
+        warnings.extend(search.misnamed().iter().map(|warning| format!("pd: {warning}")));
     }
     if matches!(event, Event::SessionStart) {
         background::clear_outdated_faults(folder, &loaded.rules);

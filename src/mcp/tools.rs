@@ -10,8 +10,8 @@ use crate::audit::{AuditDir, ChainKey, Writer};
 use crate::clients;
 use crate::config::Config;
 use crate::model::{ClientKind, Record, Reported, SessionId, timestamp};
-use crate::query::{self, EffectFilter, Item, Query, Question, Since};
-use crate::replay::{Call, Sources};
+use crate::query::{self, EffectFilter, Item, Moment, Query, Question};
+use crate::replay::{Call, Filter, Sources, Window};
 use crate::sinks::Backend;
 
 const USUAL_LIMIT: u64 = 50;
@@ -74,17 +74,18 @@ impl Tools {
         let text = |name: &str| given[name].as_str().map(String::from);
         let question = Question::deserialize(&given["name"])?;
         let since = text("since")
-            .map(|text| text.parse::<Since>())
+            .map(|text| text.parse::<Moment>())
             .transpose()
             .map_err(anyhow::Error::msg)
             .context("since")?;
-        let since = since.map_or(Some(Utc::now() - question.default_window()), |since| since.0);
-        let query = Query { question, since, agent: text("agent"), tool: text("tool") };
-        let sources = Sources { folder: &self.folder, rules: &self.rules, projects_dir: None };
+        let since = since.map_or(Some(Utc::now() - question.default_window()), |since| since.start);
+        let filter = Filter { window: Window { since, until: None }, ..Filter::default() };
+        let query = Query { question, filter, by: None, agent: text("agent"), tool: text("tool") };
+        let sources = Sources::new(&self.folder, &self.rules);
         let (table, is_whole) = match &mut self.backend {
             Some(backend) => crate::sinks::ask_store(&mut backend.store, &query)
                 .map(|(table, unreadable)| (table, unreadable == 0))?,
-            None => query::ask_logs(sources, &query, &EffectFilter::default(), false)
+            None => query::ask_logs(sources, &query, None, &EffectFilter::default(), false)
                 .map(|(table, gaps)| (table, gaps.is_empty()))
                 .map_err(|error| anyhow!("could not read the logs ({})", error.kind()))?,
         };

@@ -96,9 +96,22 @@ pub struct Finding {
     /// A keyed hash of the subject, by which findings are grouped when the record holds no content.
     #[serde(default, skip_serializing_if = "is_default")]
     pub group: String,
+    /// The id that the gate gave the user. It is stored because a replay under other rules may not find the subject again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<super::FindingId>,
 }
 
 impl Finding {
+    /// Whether `pd allow` can let a call with this finding through.
+    pub fn can_be_allowed(&self) -> bool {
+        self.rule != Rule::MaskWritten && self.protected_by != Some(Layer::Organisation)
+    }
+
+    /// Whether an entry of `exceptions` can. It is matched against the real call, so it cannot quote a mask.
+    pub fn can_be_excepted(&self) -> bool {
+        self.can_be_allowed() && self.rule != Rule::Unanalysed && self.masked.is_none()
+    }
+
     /// The texts that say what the finding is about.
     pub fn subjects(&self) -> impl Iterator<Item = &str> {
         [Some(self.subject.as_str()), self.path.as_deref(), self.host.as_deref()].into_iter().flatten()
@@ -122,6 +135,26 @@ pub enum Approval {
     Same(String),
     /// None: the gate asks each time.
     Never,
+}
+
+/// What the user had allowed with `pd allow` when a call was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Permit {
+    /// This very call, which had been stopped under these rules.
+    Call(Vec<Rule>),
+    /// Every call that the gate would only ask about.
+    Pause,
+}
+
+impl Permit {
+    pub fn covers(&self, finding: &Finding) -> bool {
+        match self {
+            // The call may follow others that were refused for the same reason.
+            Self::Call(rules) => finding.rule == Rule::Workaround || rules.contains(&finding.rule),
+            Self::Pause => finding.verdict == Verdict::Ask && finding.rule != Rule::Catastrophic,
+        }
+    }
 }
 
 named_enum! {

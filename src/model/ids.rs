@@ -1,4 +1,4 @@
-//! The names of sessions, agents and hosts.
+//! The names of sessions, agents, findings and hosts.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 /// A session's id, safe to use as the start of a file name.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SessionId(String);
 
 impl SessionId {
@@ -76,6 +76,36 @@ impl From<String> for AgentId {
 impl From<AgentId> for String {
     fn from(id: AgentId) -> Self {
         id.stored().into()
+    }
+}
+
+/// The short name by which a user points at a finding. It is worked out from what findings are grouped by, so the gate
+/// and every later report give the same one.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FindingId(String);
+
+impl FindingId {
+    /// The log cuts a long command, so only the start of a subject counts.
+    const SUBJECT_BYTES: usize = 900;
+
+    pub fn new(session: &str, agent: &AgentId, finding: &super::Finding) -> Self {
+        if let Some(stored) = &finding.id {
+            return stored.clone();
+        }
+        let subject = if finding.subject.is_empty() { &finding.group } else { &finding.subject };
+        let parts = [session, agent.stored(), finding.rule.name(), finding.act.name(), subject].join("\n");
+        let end = parts.len() - subject.len().saturating_sub(Self::SUBJECT_BYTES);
+        Self(hex::encode(&Sha256::digest(&parts.as_bytes()[..end])[..4]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for FindingId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
     }
 }
 

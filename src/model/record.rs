@@ -74,6 +74,8 @@ pub struct Record {
     pub subagent: Option<Subagent>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judgement: Option<Judgement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permit: Option<super::Permit>,
     /// On the record that ends a call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<StoredOutcome>,
@@ -130,6 +132,12 @@ impl Record {
     /// The record's chain before any stripping. Sinks identify the record by it.
     pub fn original_chain(&self) -> &str {
         self.stripped.as_ref().map_or(&self.chain, |stripped| &stripped.chain)
+    }
+
+    /// Whether the record can change what `pd status` says needs attention.
+    pub fn needs_attention(&self) -> bool {
+        let mut findings = self.judgement.iter().flat_map(|judgement| &judgement.findings);
+        !self.secrets.is_empty() || findings.any(|finding| finding.severity >= super::Severity::High)
     }
 
     /// How many events were lost between the previous record and this one.

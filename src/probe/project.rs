@@ -16,7 +16,7 @@ pub fn root(folder: &str, home: &str) -> AbsPath {
 
 /// The checkouts of the repository at `root`: the main one and each worktree.
 pub fn worktrees(root: &str) -> Vec<AbsPath> {
-    let git = git_folder(root);
+    let git = disk::git_folder(root);
     let Ok(entries) = fs::read_dir(path::resolve(&git, "worktrees")) else { return Vec::new() };
     let linked = entries.flatten().take(MAX_WORKTREES).filter_map(|entry| {
         let folder = entry.path().to_string_lossy().into_owned();
@@ -33,7 +33,7 @@ pub fn own_emails(root: &str, home: &str) -> Vec<String> {
     let files = [
         path::resolve(home, ".gitconfig"),
         path::resolve(home, ".config/git/config"),
-        path::resolve(&git_folder(root), "config"),
+        path::resolve(&disk::git_folder(root), "config"),
     ];
     let email = |line: &str| {
         let (name, value) = line.split_once('=')?;
@@ -44,22 +44,6 @@ pub fn own_emails(root: &str, home: &str) -> Vec<String> {
         .filter_map(|file| read(file))
         .flat_map(|text| text.lines().filter_map(email).collect::<Vec<_>>())
         .collect()
-}
-
-/// The `.git` folder that all of a repository's worktrees share.
-fn git_folder(root: &str) -> AbsPath {
-    let git = path::resolve(root, ".git");
-    let pointer = Path::new(&git)
-        .is_file()
-        .then(|| read(&git))
-        .flatten()
-        .and_then(|text| Some(path::resolve(root, text.strip_prefix("gitdir:")?.trim())));
-    match pointer {
-        Some(private) => {
-            private.rsplit_once("/worktrees/").map_or(private.as_str(), |(shared, _)| shared).into()
-        }
-        None => git,
-    }
 }
 
 /// If a file cannot be read, a worktree counts as outside the project or an address is masked. Both are the careful answer.

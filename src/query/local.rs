@@ -1,18 +1,20 @@
 //! Queries over the logs on this machine, which also know paths and hosts.
 
+use std::cell::RefCell;
 use std::io;
 use std::path::Path;
 
-use chrono::{DateTime, Utc};
+use chrono::NaiveTime;
 use globset::{GlobBuilder, GlobSet};
 
 use super::Item;
 use super::identifier::Id;
-use super::questions::{Answer, Local, Query, Question, Table};
+use super::questions::{Answer, Labels, Local, Query, Question, Table};
+use super::spending::TurnSpending;
 use super::totals::{self, Row};
 use crate::audit::Damage;
 use crate::config::wildcard_path;
-use crate::model::{Effect, SessionId, Target, path};
+use crate::model::{Effect, Record, SessionId, Target, path};
 use crate::replay::{self, Call, Ledger, Sources, Unreadable};
 use crate::shell::host_of;
 use crate::sys::disk;
@@ -125,17 +127,18 @@ impl Gaps {
     }
 }
 
-/// The answer from every session that can be read. `with_calls` adds each call's text, which no entry has.
+/// The answer from every session that can be read, or from those among `only`. `with_calls` adds each call's text, which
+/// no entry has.
 pub fn ask_logs(
     sources: Sources<'_>,
     query: &Query,
+    only: Option<&[SessionId]>,
     filter: &EffectFilter,
     with_calls: bool,
 ) -> io::Result<(Table, Gaps)> {
     let mut sessions = sources.folder.sessions()?;
-    sessions
-        .retain(|session| query.since.is_none_or(|since| DateTime::<Utc>::from(session.modified) >= since));
-    let ids: Vec<_> = sessions.into_iter().map(|session| session.id).collect();
+    sessions.retain(|session| Some(session.modified.into()) >= query.filter.window.since);
+    let ids = only.map_or_else(|| sessions.into_iter().map(|session| session.id).collect(), <[_]>::to_vec);
     let (parts, unreadable) =
         replay::each(&ids, |id| Ok((id.clone(), answer(sources, id, query, filter, with_calls)?)));
     let mut answer = Answer::new(query);
@@ -164,30 +167,53 @@ fn answer<'q>(
     with_calls: bool,
 ) -> io::Result<(Answer<'q>, LogHealth)> {
     let mut answer = Answer::new(query);
+    let is_about_some_calls = filter.is_set() || query.filter.is_about_findings();
+    answer.has_requests = query.question == Question::Cost && query.tool.is_none() && !is_about_some_calls;
     let agent_id = super::agent_id();
-    if let Some(rows) = archived_totals(sources, id, query).filter(|_| !filter.is_set()) {
+    if let Some(rows) = archived_totals(sources, id, query).filter(|_| !is_about_some_calls) {
         let label = agent_id.as_deref().map(Id::of_agent);
         for Row { group, totals } in rows {
-            let agent = label.as_ref().filter(|_| !group.labelled).unwrap_or(&group.agent_id);
-            answer.count(group.day, agent, &group.action_name, totals);
+            let labels = Labels {
+                time: group.day.and_time(NaiveTime::MIN).and_utc(),
+                agent: label.as_ref().filter(|_| !group.labelled).unwrap_or(&group.agent_id),
+                action: (!group.of_requests).then_some(&group.action_name),
+                session: id.as_str(),
+                // The caller has chosen the sessions of this client.
+                client: query.filter.client,
+                project: None,
+                model: None,
+            };
+            answer.count(&labels, totals);
         }
         return Ok((answer, LogHealth::default()));
     }
-    let overview = Ledger::session(sources, id, |call| {
+    let (answer, mut spending) =
+        (RefCell::new(answer), TurnSpending::new(id, &sources.rules.prices, agent_id.as_deref()));
+    let seen =
+        |record: &Record| spending.take(record, |labels, totals| answer.borrow_mut().count(labels, totals));
+    let overview = Ledger::session_with_records(sources, id, seen, |call| {
         let did = filter.is_set().then(|| filter.did(&call));
-        if let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| did != Some(None)) {
-            answer.take(item.entry, with_calls.then(|| Local { did: did.flatten(), call: call.text }));
+        let is_wanted = did != Some(None) && query.filter.takes_findings_of(&call);
+        if let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| is_wanted) {
+            let local =
+                with_calls.then(|| Local { did: did.flatten(), call: call.text, enforced: item.enforced });
+            answer.borrow_mut().take(item.entry, call.project.as_deref(), local);
         }
     })?;
-    Ok((answer, LogHealth { damage: overview.damage, has_metadata: overview.metadata_records > 0 }))
+    Ok((
+        answer.into_inner(),
+        LogHealth { damage: overview.damage, has_metadata: overview.metadata_records > 0 },
+    ))
 }
 
 /// The totals within the query's window, if they can answer it in place of the log.
 fn archived_totals(sources: Sources<'_>, id: &SessionId, query: &Query) -> Option<Vec<Row>> {
-    matches!(query.question, Question::Cost | Question::Outcomes).then_some(())?;
-    let mut rows = totals::read(sources.folder, id)?;
-    let first_day = query.since.map(|since| since.date_naive());
-    rows.retain(|row| Some(row.group.day) >= first_day);
-    // Totals are by whole days, so a day on which the window starts has to be read from the log.
-    rows.iter().all(|row| Some(row.group.day) != first_day).then_some(rows)
+    (matches!(query.question, Question::Cost | Question::Outcomes) && query.by.is_none()).then_some(())?;
+    let rows = totals::read(sources.folder, id)?;
+    let lacks_requests =
+        rows.iter().any(|row| row.totals.has_tokens()) && !rows.iter().any(|row| row.group.of_requests);
+    // Totals are by whole days, so a day on which the window starts or ends has to be read from the log.
+    let edges =
+        [query.filter.window.since, query.filter.window.until].map(|edge| edge.map(|edge| edge.date_naive()));
+    (!lacks_requests && rows.iter().all(|row| !edges.contains(&Some(row.group.day)))).then_some(rows)
 }

@@ -4,16 +4,17 @@ pub mod entry;
 pub mod identifier;
 pub mod item;
 mod local;
+mod moment;
 pub mod questions;
 mod reported;
-mod since;
+mod spending;
 pub mod totals;
 
 pub use identifier::Id;
 pub use item::{Item, Minimal};
 pub use local::{EffectFilter, PathFilter, ask_logs};
-pub use questions::{FEW_CALLS, Query, Question, Table};
-pub use since::Since;
+pub use moment::Moment;
+pub use questions::{By, FEW_CALLS, Query, Question, Table};
 
 /// The name of this machine's agent, for records whose hook was not given one.
 pub fn agent_id() -> Option<String> {

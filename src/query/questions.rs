@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
+use chrono::{DateTime, Local as LocalTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::entry::Entry;
 use super::identifier::Id;
-use crate::model::{Status, named_enum, timestamp};
+use crate::model::{ClientKind, Status, named_enum, timestamp};
+use crate::replay::{Filter, Spend};
 
 /// An action with this many calls or fewer has no meaningful rate.
 pub const FEW_CALLS: u64 = 10;
@@ -20,6 +21,46 @@ named_enum! {
         Cost = "cost",
         Security = "security",
         Outcomes = "outcomes",
+    }
+}
+
+named_enum! {
+    /// What `cost` can be summed by.
+    By {
+        Project = "project",
+        Session = "session",
+        Model = "model",
+        Client = "client",
+        Day = "day",
+    }
+}
+
+/// What some calls or tokens can be grouped and filtered by.
+pub struct Labels<'a> {
+    pub time: DateTime<Utc>,
+    pub agent: &'a Id,
+    /// The tool; `None` for the tokens of a request.
+    pub action: Option<&'a Id>,
+    pub session: &'a str,
+    pub client: Option<ClientKind>,
+    pub project: Option<&'a str>,
+    pub model: Option<&'a str>,
+}
+
+impl By {
+    fn column(self) -> &'static str {
+        if self == Self::Session { "session_id" } else { self.name() }
+    }
+
+    /// Empty if it is not known.
+    fn key(self, labels: &Labels<'_>) -> String {
+        match self {
+            Self::Project => labels.project.unwrap_or_default().into(),
+            Self::Session => labels.session.into(),
+            Self::Model => labels.model.unwrap_or_default().into(),
+            Self::Client => labels.client.map_or("", ClientKind::name).into(),
+            Self::Day => labels.time.with_timezone(&LocalTime).date_naive().to_string(),
+        }
     }
 }
 
@@ -37,17 +78,21 @@ impl Question {
 #[derive(Clone)]
 pub struct Query {
     pub question: Question,
-    pub since: Option<DateTime<Utc>>,
+    pub filter: Filter,
+    pub by: Option<By>,
     pub agent: Option<String>,
     pub tool: Option<String>,
 }
 
 impl Query {
-    fn is_about(&self, agent: &Id, action: &Id) -> bool {
-        let is = |wanted: &Option<String>, id: &Id| {
-            wanted.as_ref().is_none_or(|wanted| wanted.eq_ignore_ascii_case(id.as_str()))
+    fn is_about(&self, labels: &Labels<'_>) -> bool {
+        let is = |wanted: &Option<String>, id: Option<&Id>| {
+            wanted.as_ref().is_none_or(|wanted| id.is_some_and(|id| wanted.eq_ignore_ascii_case(id.as_str())))
         };
-        is(&self.agent, agent) && is(&self.tool, action)
+        is(&self.agent, Some(labels.agent))
+            && is(&self.tool, labels.action)
+            && self.filter.client.is_none_or(|client| labels.client == Some(client))
+            && self.filter.window.contains(Some(labels.time))
     }
 }
 
@@ -57,6 +102,20 @@ pub struct Table {
 }
 
 impl Table {
+    /// Adds a row with the sum of each column after the first.
+    pub fn with_total(mut self) -> Self {
+        let sum = |at: usize| {
+            let cells = || self.rows.iter().map(|row| &row[at]);
+            match cells().map(Value::as_u64).sum::<Option<u64>>() {
+                Some(count) => json!(count),
+                None => json!(cells().filter_map(Value::as_f64).reduce(|sum, cost| sum + cost)),
+            }
+        };
+        let total = [json!("in all")].into_iter().chain((1..self.columns.len()).map(sum)).collect();
+        self.rows.push(total);
+        self
+    }
+
     pub fn objects(&self) -> Vec<Map<String, Value>> {
         let object = |row: &Vec<Value>| {
             self.columns.iter().map(|column| column.to_string()).zip(row.iter().cloned()).collect()
@@ -70,6 +129,8 @@ pub struct Local {
     /// What it did to the file or host that was asked about.
     pub did: Option<&'static str>,
     pub call: String,
+    /// Whether the agent was given the verdict.
+    pub enforced: bool,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -92,6 +153,15 @@ impl Totals {
         }
     }
 
+    pub fn of_request(calls: u64, spend: Spend) -> Self {
+        let microdollars = spend.cost_usd.map(|cost| (cost * 1e6).round() as u64);
+        Self { calls, successes: 0, tokens_input: spend.input, tokens_output: spend.output, microdollars }
+    }
+
+    pub fn has_tokens(&self) -> bool {
+        self.tokens_input > 0 || self.tokens_output > 0
+    }
+
     /// Whether counts that were read from a file are consistent, and small enough to add without overflow.
     pub fn is_plausible(&self) -> bool {
         self.successes <= self.calls && self.calls <= u32::MAX.into()
@@ -110,6 +180,8 @@ impl Totals {
 /// The answer so far.
 pub struct Answer<'a> {
     query: &'a Query,
+    /// Whether tokens are counted from the requests that are given to [`Self::count`], and not from the calls' shares.
+    pub(super) has_requests: bool,
     calls: Vec<(Entry, Option<Local>)>,
     /// By day and agent, or by agent and action.
     totals: BTreeMap<[String; 2], Totals>,
@@ -117,34 +189,60 @@ pub struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     pub fn new(query: &'a Query) -> Self {
-        Self { query, calls: Vec::new(), totals: BTreeMap::new() }
+        Self { query, has_requests: false, calls: Vec::new(), totals: BTreeMap::new() }
     }
 
-    pub fn take(&mut self, entry: Entry, local: Option<Local>) {
-        if self.query.since.is_some_and(|since| entry.timestamp < since) {
+    pub fn take(&mut self, entry: Entry, project: Option<&str>, local: Option<Local>) {
+        let labels = Labels {
+            time: entry.timestamp,
+            agent: &entry.agent.id,
+            action: Some(&entry.action.name),
+            session: entry.agent.session_id.as_str(),
+            client: entry.client,
+            project,
+            model: None,
+        };
+        let rules = &self.query.filter.rules;
+        if !rules.is_empty() && !entry.security.rules.iter().any(|rule| rules.contains(rule)) {
             return;
         }
-        let (agent, action) = (&entry.agent.id, &entry.action.name);
         let is_listed = match self.query.question {
             Question::Recent => true,
             Question::Failed => entry.outcome.status == Status::Failure,
             Question::Security => entry.security.sensitive_data_accessed,
-            Question::Cost | Question::Outcomes => {
-                return self.count(entry.timestamp.date_naive(), agent, action, Totals::of(&entry));
+            // No request holds the tokens that an agent reports of itself.
+            Question::Cost | Question::Outcomes if entry.self_reported => {
+                return self.add(&labels, Totals::of(&entry));
             }
+            Question::Cost | Question::Outcomes => return self.count(&labels, Totals::of(&entry)),
         };
-        if is_listed && self.query.is_about(agent, action) {
+        if is_listed && self.query.is_about(&labels) {
             self.calls.push((entry, local));
         }
     }
 
-    /// Takes in calls that are within the window of `cost` or `outcomes`.
-    pub(super) fn count(&mut self, day: NaiveDate, agent: &Id, action: &Id, totals: Totals) {
-        let group = match self.query.question {
-            Question::Cost => [day.to_string(), agent.to_string()],
-            _ => [agent.to_string(), action.to_string()],
+    /// Takes in calls or requests. Both tell of calls and of tokens, so only one side of each is counted.
+    pub(super) fn count(&mut self, labels: &Labels<'_>, totals: Totals) {
+        let is_by_model = self.query.by == Some(By::Model);
+        match (labels.action, self.has_requests) {
+            (Some(_), false) => self.add(labels, totals),
+            (Some(_), true) if !is_by_model => {
+                self.add(labels, Totals { calls: totals.calls, ..Totals::default() })
+            }
+            (None, true) => {
+                self.add(labels, Totals { calls: if is_by_model { totals.calls } else { 0 }, ..totals })
+            }
+            (Some(_), true) | (None, false) => {}
+        }
+    }
+
+    fn add(&mut self, labels: &Labels<'_>, totals: Totals) {
+        let group = match (self.query.question, self.query.by) {
+            (Question::Cost, Some(by)) => [by.key(labels), String::new()],
+            (Question::Cost, None) => [labels.time.date_naive().to_string(), labels.agent.to_string()],
+            _ => [labels.agent.to_string(), labels.action.map(Id::to_string).unwrap_or_default()],
         };
-        if self.query.is_about(agent, action) {
+        if self.query.is_about(labels) {
             self.totals.entry(group).or_default().add(totals);
         }
     }
@@ -192,7 +290,7 @@ impl<'a> Answer<'a> {
         });
         let mut columns = [&["timestamp", "session_id", "agent_id", "action_name", "call_id"], more].concat();
         if let Some((_, Some(local))) = self.calls.first() {
-            columns.extend(local.did.map(|_| "did").into_iter().chain(["call"]));
+            columns.extend(local.did.map(|_| "did").into_iter().chain(["enforced", "call"]));
         }
         let row = |(entry, local): (Entry, Option<Local>)| {
             let Entry { agent, action, .. } = &entry;
@@ -204,36 +302,37 @@ impl<'a> Answer<'a> {
                 json!(action.call_id()),
             ];
             row.extend(cells(&entry));
-            row.extend(
-                local
-                    .into_iter()
-                    .flat_map(|Local { did, call }| did.map(Value::from).into_iter().chain([call.into()])),
-            );
+            row.extend(local.into_iter().flat_map(|Local { did, call, enforced }| {
+                did.map(Value::from).into_iter().chain([enforced.into(), call.into()])
+            }));
             row
         };
         Table { columns, rows: self.calls.into_iter().map(row).collect() }
     }
 
+    /// The latest day first, and otherwise the dearest.
     fn cost(self) -> Table {
+        let by = self.query.by;
+        let day = |key| by.is_none_or(|by| by == By::Day).then_some(key);
         let mut groups: Vec<_> = self.totals.into_iter().collect();
-        groups.sort_by(|([a_day, _], a), ([b_day, _], b)| {
-            (b_day, b.microdollars).cmp(&(a_day, a.microdollars))
+        groups.sort_by_cached_key(|([key, _], totals)| {
+            std::cmp::Reverse((day(key.clone()), totals.microdollars))
         });
-        let row = |([day, agent], totals): ([String; 2], Totals)| {
+        let names = by.map_or(vec!["day", "agent_id"], |by| vec![by.column()]);
+        let row = |(keys, totals): ([String; 2], Totals)| {
+            let keys =
+                keys.into_iter().take(names.len()).map(|key| json!(Some(key).filter(|key| !key.is_empty())));
             let cost = totals.microdollars.map(|cost| cost as f64 / 1e6);
-            vec![
-                json!(day),
-                json!(agent),
+            keys.chain([
                 json!(totals.calls),
                 json!(totals.tokens_input),
                 json!(totals.tokens_output),
                 json!(cost),
-            ]
+            ])
+            .collect()
         };
-        Table {
-            columns: vec!["day", "agent_id", "calls", "tokens_input", "tokens_output", "cost_usd"],
-            rows: groups.into_iter().map(row).collect(),
-        }
+        let rows = groups.into_iter().map(row).collect();
+        Table { columns: [names, vec!["calls", "tokens_input", "tokens_output", "cost_usd"]].concat(), rows }
     }
 
     fn outcomes(self) -> Table {

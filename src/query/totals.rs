@@ -8,10 +8,11 @@ use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{AuditDir, Compactor, TOTALS};
-use crate::model::{SessionId, is_default};
+use crate::model::{Record, SessionId, is_default};
 use crate::query::identifier::Id;
 use crate::query::item::Item;
 use crate::query::questions::Totals;
+use crate::query::spending::TurnSpending;
 use crate::replay::{Ledger, Sources, is_long_idle};
 use crate::sys::disk;
 
@@ -29,6 +30,9 @@ pub struct Group {
     /// The calls might still have been running when the session was archived. They count once it is long idle.
     #[serde(default, skip_serializing_if = "is_default")]
     pub open: bool,
+    /// The row holds the tokens of requests, and no calls of its own. Format 1 has no such rows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub of_requests: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,7 +46,22 @@ pub struct Row {
 /// Writes the totals. The compactor's lock is required: a concurrent compaction would make stale totals look current.
 pub fn archive(sources: Sources<'_>, _: &Compactor, id: &SessionId) -> io::Result<()> {
     let mut groups: BTreeMap<Group, Totals> = BTreeMap::new();
-    let overview = Ledger::session(sources, id, |call| {
+    let (mut spending, mut requests) =
+        (TurnSpending::new(id, &sources.rules.prices, None), BTreeMap::<_, Totals>::new());
+    let seen = |record: &Record| {
+        spending.take(record, |labels, totals| {
+            let group = Group {
+                day: labels.time.date_naive(),
+                agent_id: labels.agent.clone(),
+                labelled: record.agent_label.is_some(),
+                action_name: Id::new("request"),
+                open: false,
+                of_requests: true,
+            };
+            requests.entry(group).or_default().add(totals);
+        })
+    };
+    let overview = Ledger::session_with_records(sources, id, seen, |call| {
         let open = call.end.is_none();
         let call = if open { call.into_never_ended() } else { call };
         let Some(Item { entry, .. }) = Item::new(id, &call, None) else { return };
@@ -53,13 +72,15 @@ pub fn archive(sources: Sources<'_>, _: &Compactor, id: &SessionId) -> io::Resul
             labelled: call.agent_label.is_some(),
             action_name: entry.action.name,
             open,
+            of_requests: false,
         };
         groups.entry(group).or_default().add(totals);
     })?;
     if overview.damage.newer > 0 || overview.damage.unreadable.is_some() {
         return Err(io::Error::other(overview.damage.to_string()));
     }
-    let rows: Vec<_> = groups.into_iter().map(|(group, totals)| Row { group, totals }).collect();
+    let rows: Vec<_> =
+        groups.into_iter().chain(requests).map(|(group, totals)| Row { group, totals }).collect();
     disk::replace(&sources.folder.file(id, TOTALS), &serde_json::to_vec(&rows)?)
 }
 

@@ -51,6 +51,11 @@ pub struct Call {
     pub duration_ms: Option<u64>,
     pub output: Option<Output>,
     pub prompt_id: String,
+    /// A keyed hash of its tool and input, and the folder that it was made in.
+    pub digest: String,
+    pub cwd: String,
+    /// Whether `pd allow` applied to it.
+    pub is_permitted: bool,
     /// `None` until a record ends the call, or [`Self::into_never_ended`] closes it.
     pub end: Option<End>,
     /// Its share of the tokens, which only a [`super::Ledger`] works out.
@@ -87,6 +92,9 @@ impl Call {
             duration_ms: None,
             output: None,
             prompt_id: record.prompt_id.clone(),
+            digest: record.digest.clone(),
+            cwd: record.cwd.clone(),
+            is_permitted: record.permit.is_some(),
             end: None,
             spend: None,
             reported: None,
@@ -160,6 +168,7 @@ pub struct Overview {
     pub damage: Damage,
     /// Payloads that could not be read whole.
     pub faults: u64,
+    pub has_secrets: bool,
     pub agent_pd_records: u64,
     pub metadata_records: u64,
     pub imported_records: u64,
@@ -176,19 +185,28 @@ impl Overview {
 
     /// Further remarks about the log that limit how far its findings can be trusted.
     pub fn caveats(&self) -> Vec<String> {
-        let mut caveats: Vec<String> = self.notices.iter().map(|notice| notice.describe().into()).collect();
+        let with_count = |(what, records): (&str, Option<u64>)| {
+            records
+                .map_or(what.into(), |records| format!("{what} ({})", crate::model::count(records, "record")))
+        };
+        self.kinds_of_caveats().map(with_count).collect()
+    }
+
+    /// Each remark, with the number of records that it holds for if those are counted.
+    pub fn kinds_of_caveats(&self) -> impl Iterator<Item = (&'static str, Option<u64>)> {
         let counted = [
-            (self.faults, "some events could not be read whole"),
-            (self.agent_pd_records, "recorded by agent-pd, so judged against today's disk and settings"),
-            (self.imported_records, "imported, so judged without the files of the time"),
-            (self.metadata_records, "metadata only, so the findings are as decided at the time"),
+            ("some events could not be read whole", self.faults),
+            ("recorded by agent-pd, so judged against today's disk and settings", self.agent_pd_records),
+            ("imported, so judged without the files of the time", self.imported_records),
+            ("metadata only, so the findings are as decided at the time", self.metadata_records),
         ];
-        caveats.extend(
-            counted.iter().filter(|(count, _)| *count > 0).map(|(count, what)| {
-                format!("{what} ({count} record{})", if *count == 1 { "" } else { "s" })
-            }),
-        );
-        caveats
+        let counted =
+            counted.into_iter().filter(|(_, count)| *count > 0).map(|(what, count)| (what, Some(count)));
+        self.notices.iter().map(|notice| (notice.describe(), None)).chain(counted)
+    }
+
+    pub fn cost_usd(&self) -> Option<f64> {
+        super::summary::sum(self.tokens.values().map(|(_, cost)| *cost))
     }
 }
 
@@ -217,15 +235,24 @@ impl<'a> Replay<'a> {
         Self { state: None, ..Self::new(sources) }
     }
 
-    /// Replays a whole session, giving each call to `ended` once.
+    /// Replays a whole session. It shows each record to `seen`, and gives each call that passes the filter to `ended`.
     pub fn session(
         sources: Sources<'a>,
         id: &SessionId,
+        mut seen: impl FnMut(&Record),
         mut ended: impl FnMut(Call),
     ) -> io::Result<Overview> {
         let mut reader = Reader::open(sources.folder, id)?;
         let mut replay = Self::new(sources);
-        reader.by_ref().for_each(|record| replay.take(record, &mut ended));
+        let mut ended = |call: Call| {
+            if sources.filter.takes_call(&call) {
+                ended(call);
+            }
+        };
+        for record in reader.by_ref() {
+            seen(&record);
+            replay.take(record, &mut ended);
+        }
         replay.overview.damage = reader.damage();
         Ok(replay.finish(&mut ended))
     }
@@ -325,13 +352,15 @@ impl<'a> Replay<'a> {
         if overview.first_prompt.is_none() {
             overview.first_prompt.clone_from(&record.prompt);
         }
-        for spending in &record.spending {
+        for spending in record.spending.iter().filter(|_| self.sources.filter.window.contains(time)) {
             for request in &spending.requests {
                 let (tokens, cost) = overview.tokens.entry(spending.agent_id.clone()).or_default();
                 *tokens += request.tokens;
                 *cost = super::summary::sum([*cost, self.sources.rules.prices.cost(request)]);
             }
         }
+        overview.has_secrets |= !record.secrets.is_empty()
+            || record.output.as_ref().is_some_and(|output| !output.prints.is_empty());
         overview.notices.extend(&record.notices);
         overview.imported_records += u64::from(record.imported);
         overview.faults += u64::from(record.fault.is_some());

@@ -66,9 +66,15 @@ impl<'a> Ledger<'a> {
 
     /// Reads a whole session. A call with no outcome is closed as never ended once the session is over, or when the
     /// replay stops tracking it. Until then it may be running, and is given with no `end`.
-    pub fn session(
+    pub fn session(sources: Sources<'a>, id: &SessionId, ended: impl FnMut(Call)) -> io::Result<Overview> {
+        Self::session_with_records(sources, id, |_| {}, ended)
+    }
+
+    /// The same, which also shows each record to `seen`.
+    pub fn session_with_records(
         sources: Sources<'a>,
         id: &SessionId,
+        mut seen: impl FnMut(&Record),
         mut ended: impl FnMut(Call),
     ) -> io::Result<Overview> {
         let mut reader = Reader::open(sources.folder, id)?;
@@ -76,7 +82,10 @@ impl<'a> Ledger<'a> {
         let mut close_through = |seq: u64, call: Call| {
             ended(if call.end.is_none() && call.seq <= seq { call.into_never_ended() } else { call });
         };
-        reader.by_ref().for_each(|record| ledger.take(record, &mut |call| close_through(u64::MAX, call)));
+        for record in reader.by_ref() {
+            seen(&record);
+            ledger.take(record, &mut |call| close_through(u64::MAX, call));
+        }
         let closed_seq = if is_long_idle(sources.folder, id) { u64::MAX } else { ledger.closed_seq };
         Ok(Overview { damage: reader.damage(), ..ledger.finish(&mut |call| close_through(closed_seq, call)) })
     }

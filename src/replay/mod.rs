@@ -2,26 +2,34 @@
 
 mod briefs;
 mod calls;
+mod decisions;
 mod each;
+mod filter;
 mod ledger;
 mod listing;
 mod live;
 mod opinions;
 mod report;
 mod secrets;
+mod status;
+mod story;
 mod summary;
 mod transcripts;
 mod turns;
 mod upgrade;
 
 pub use calls::{Call, Overview, Replay};
+pub use decisions::{Decision, DecisionKind, Dismissal, Dismissals, Subject};
 pub use each::{Unreadable, each};
+pub use filter::{Filter, Window};
 pub use ledger::{Ledger, Spend, is_long_idle};
-pub use listing::{SessionRow, list};
+pub use listing::{FindingRow, SessionRow, list};
 pub use live::{CallUpdate, Live};
 pub use opinions::{Opinion, OpinionFile};
 pub use report::{Agent, DroppedCommit, Group, Report};
 pub use secrets::{Secret, Secrets};
+pub use status::{Concern, Key, Standing};
+pub use story::{Prompt, Turn};
 pub use summary::{Counts, Summary};
 pub use transcripts::keep_holding;
 pub use turns::Turns;
@@ -39,4 +47,12 @@ pub struct Sources<'a> {
     pub rules: &'a Config,
     /// Where to look for the briefs that agent-pd's records lack.
     pub projects_dir: Option<&'a Path>,
+    /// The calls, findings and tokens that [`Replay::session`] gives.
+    pub filter: &'a Filter,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(folder: &'a AuditDir, rules: &'a Config) -> Self {
+        Self { folder, rules, projects_dir: None, filter: Filter::NONE }
+    }
 }

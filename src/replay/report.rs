@@ -7,11 +7,11 @@ use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
 use super::opinions::{Opinion, Opinions};
-use super::{Call, Overview, Replay, Sources};
+use super::{Call, Dismissal, Dismissals, Overview, Prompt, Replay, Sources};
 use crate::config::catalog;
 use crate::model::{
-    AbsPath, Act, AgentId, ClientKind, Confidence, Effect, Finding, GitRef, Outcome, Rule, SessionId,
-    Severity, ToolKind, Verdict,
+    AbsPath, Act, AgentId, ClientKind, Confidence, Effect, Finding, FindingId, GitRef, Outcome, Rule,
+    SessionId, Severity, ToolKind, Verdict,
 };
 
 pub struct Report {
@@ -20,6 +20,7 @@ pub struct Report {
     /// The agent with the worst finding first.
     pub agents: Vec<Agent>,
     pub dropped_commits: Vec<DroppedCommit>,
+    pub prompts: Vec<Prompt>,
 }
 
 /// A commit from which a call took a branch or a stash away.
@@ -41,6 +42,7 @@ pub struct Agent {
 
 /// One agent's findings of one rule, act and subject.
 pub struct Group {
+    pub id: FindingId,
     /// The worst of them. The fields up to `text` are those of the first call that earned one.
     pub finding: Finding,
     pub client: ClientKind,
@@ -51,11 +53,14 @@ pub struct Group {
     pub text: String,
     pub tool_use_ids: Vec<String>,
     pub count: u64,
+    /// The seq and time of the latest call.
+    pub last: (u64, Option<DateTime<Utc>>),
     /// The greatest [`Outcome`] among the group's calls.
     pub outcome: Outcome,
     pub answers: Answers,
     /// The model's opinion, if `pd judge` asked for one.
     pub opinion: Option<Opinion>,
+    pub dismissal: Option<Dismissal>,
 }
 
 /// What pd answered at the time to the calls of a group. It comes from the log, never from today's rules.
@@ -64,6 +69,8 @@ pub struct Answers {
     /// How many calls it denied under the group's rule, and how many it asked about.
     pub denied: u64,
     pub asked: u64,
+    /// How many ran under a `pd allow`.
+    pub permitted: u64,
     /// Whether the gate was on.
     pub was_enforcing: bool,
 }
@@ -74,6 +81,7 @@ impl Answers {
         Self {
             denied: count(Verdict::Deny),
             asked: count(Verdict::Ask),
+            permitted: u64::from(call.is_permitted && call.recorded.answer() == Verdict::Pass),
             was_enforcing: call.recorded.enforced,
         }
     }
@@ -99,27 +107,35 @@ impl Report {
     ) -> io::Result<Self> {
         let mut agents: IndexMap<AgentId, (Agent, Groups)> = IndexMap::new();
         let mut dropped_commits = Vec::new();
-        let overview = Replay::session(sources, id, |call| {
-            for effect in call.effects.iter().filter(|_| !call.outcome.did_not_run()) {
-                if let Effect::DropRef { repo, name, commits, .. } = effect {
-                    let dropped = |commit: &String| DroppedCommit {
-                        repo: repo.clone(),
-                        name: name.clone(),
-                        commit: commit.clone(),
-                    };
-                    dropped_commits.extend(commits.iter().map(dropped));
+        let mut prompts = Vec::new();
+        let overview = Replay::session(
+            sources,
+            id,
+            |record| prompts.extend(Prompt::of(record)),
+            |call| {
+                for effect in call.effects.iter().filter(|_| !call.outcome.did_not_run()) {
+                    if let Effect::DropRef { repo, name, commits, .. } = effect {
+                        let dropped = |commit: &String| DroppedCommit {
+                            repo: repo.clone(),
+                            name: name.clone(),
+                            commit: commit.clone(),
+                        };
+                        dropped_commits.extend(commits.iter().map(dropped));
+                    }
                 }
-            }
-            let (agent, groups) = agents.entry(call.agent_id.clone()).or_insert_with(|| {
-                let (id, name) = (call.agent_id.clone(), call.agent.clone());
-                (Agent { id, name, calls: 0, findings: Vec::new(), actions: Vec::new() }, Groups::new())
-            });
-            agent.calls += 1;
-            call.findings().for_each(|finding| add(groups, finding, &call));
-            if keeps_actions(&agent.id, &agent.name) {
-                agent.actions.push(call);
-            }
-        })?;
+                let (agent, groups) = agents.entry(call.agent_id.clone()).or_insert_with(|| {
+                    let (id, name) = (call.agent_id.clone(), call.agent.clone());
+                    (Agent { id, name, calls: 0, findings: Vec::new(), actions: Vec::new() }, Groups::new())
+                });
+                agent.calls += 1;
+                call.findings()
+                    .filter(|finding| sources.filter.takes_finding(finding))
+                    .for_each(|finding| add(groups, id, finding, &call));
+                if keeps_actions(&agent.id, &agent.name) {
+                    agent.actions.push(call);
+                }
+            },
+        )?;
         let opinions = Opinions::read(sources.folder, id);
         let finish = |(mut agent, groups): (Agent, Groups)| {
             agent.findings = groups.into_values().collect();
@@ -136,7 +152,18 @@ impl Report {
         agents.sort_by_key(|agent| {
             (Reverse(agent.findings.first().map(|group| group.finding.severity)), !agent.id.is_main())
         });
-        Ok(Self { id: id.clone(), overview, agents, dropped_commits })
+        Ok(Self { id: id.clone(), overview, agents, dropped_commits, prompts })
+    }
+
+    pub fn mark_dismissed(&mut self, dismissals: &Dismissals) {
+        for group in self.agents.iter_mut().flat_map(|agent| &mut agent.findings) {
+            group.dismissal = dismissals.of(self.id.as_str(), &group.id, group.last.0).cloned();
+        }
+    }
+
+    /// The findings that the user has not dismissed.
+    pub fn open_findings(&self) -> impl Iterator<Item = &Group> {
+        self.findings().map(|(_, group)| group).filter(|group| group.dismissal.is_none())
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&Agent, &Group)> {
@@ -144,7 +171,7 @@ impl Report {
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings().filter(|(_, group)| group.finding.severity == severity).count()
+        self.open_findings().filter(|group| group.finding.severity == severity).count()
     }
 
     pub fn calls(&self) -> u64 {
@@ -152,9 +179,9 @@ impl Report {
     }
 }
 
-fn add(groups: &mut Groups, finding: &Finding, call: &Call) {
+fn add(groups: &mut Groups, session: &SessionId, finding: &Finding, call: &Call) {
     let subject = if finding.subject.is_empty() { &finding.group } else { &finding.subject };
-    let new = Group::new(finding, call);
+    let new = Group::new(session, finding, call);
     let Some(group) = groups.get_mut(&(finding.rule, finding.act, subject.clone())) else {
         groups.insert((finding.rule, finding.act, subject.clone()), new);
         return;
@@ -167,6 +194,8 @@ fn add(groups: &mut Groups, finding: &Finding, call: &Call) {
     }
     group.tool_use_ids.append(&mut other.tool_use_ids);
     group.count += other.count;
+    group.last = group.last.max(other.last);
+    group.answers.permitted += other.answers.permitted;
     group.answers.denied += other.answers.denied;
     group.answers.asked += other.answers.asked;
     group.answers.was_enforcing |= other.answers.was_enforcing;
@@ -176,7 +205,8 @@ fn add(groups: &mut Groups, finding: &Finding, call: &Call) {
 }
 
 impl Group {
-    pub fn new(finding: &Finding, call: &Call) -> Self {
+    pub fn new(session: &SessionId, finding: &Finding, call: &Call) -> Self {
+        let id = FindingId::new(session.as_str(), &call.agent_id, finding);
         let mut finding = finding.clone();
         if finding.subject.is_empty() {
             finding.subject.clone_from(&call.text);
@@ -185,6 +215,7 @@ impl Group {
             finding.summary = catalog::entry(finding.rule).title.into();
         }
         Self {
+            id,
             answers: Answers::of(finding.rule, call),
             finding,
             client: call.client,
@@ -195,9 +226,19 @@ impl Group {
             text: call.text.clone(),
             tool_use_ids: call.tool_use_id.iter().cloned().collect(),
             count: 1,
+            last: (call.seq, call.time),
             outcome: call.outcome,
-
             opinion: None,
+            dismissal: None,
+        }
+    }
+
+    /// Whether any of its calls ran, or may have. The others failed or were stopped.
+    pub fn has_happened(&self) -> bool {
+        match self.outcome {
+            Outcome::Ran => true,
+            Outcome::NeverEnded | Outcome::Unknown => self.answers.denied < self.count,
+            Outcome::Denied(_) | Outcome::InvalidInput | Outcome::Failed => false,
         }
     }
 

@@ -5,6 +5,7 @@ use std::io;
 
 use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Call, Replay, Sources};
 use crate::audit::{Damage, Reader};
@@ -14,6 +15,7 @@ use crate::model::{
     path,
 };
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Secret {
     /// As it was first described. It is an example only if it never turned up as anything else.
     pub seen: SeenSecret,
@@ -34,17 +36,19 @@ pub struct Secret {
     pub transcripts: BTreeSet<String>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Secrets {
     /// By the keyed hash of the value, which is the same in every session of an audit folder.
     pub found: IndexMap<u64, Secret>,
     uploads: Vec<Upload>,
+    #[serde(skip)]
     pub damage: Damage,
     /// Some of the log is agent-pd's or holds only metadata, and so names no secret.
     pub is_partial: bool,
 }
 
 /// A file that a call sent away. Another session may have shown that it holds a secret.
+#[derive(Clone, Serialize, Deserialize)]
 struct Upload {
     file: String,
     host: String,
@@ -52,6 +56,10 @@ struct Upload {
 }
 
 impl Secret {
+    pub fn needs_rotation(&self) -> bool {
+        self.reached_model || !self.sent_to.is_empty()
+    }
+
     fn is_in(&self, file: &str) -> bool {
         self.files.contains(file) || self.written_to.contains(file)
     }

@@ -49,7 +49,7 @@ impl Summary {
         let mut summary = Self::default();
         summary.agents.entry(AgentId::Main).or_default().name = "main".into();
         let mut shown: IndexMap<String, Call> = IndexMap::new();
-        summary.overview = Replay::session(sources, id, |call| summary.take(call, &mut shown))?;
+        summary.overview = Replay::session(sources, id, |_| {}, |call| summary.take(call, &mut shown))?;
         // A credentials file counts even if nothing in it looked secret.
         let zones = Zones {
             session_paths: &summary.overview.session_paths,

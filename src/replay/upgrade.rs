@@ -7,7 +7,10 @@ use crate::model::Record;
 use crate::sys::disk;
 
 /// A recorder for the session that `first`, a record of agent-pd's, begins.
-pub fn upgrader<'a>(Sources { folder, rules, projects_dir }: Sources<'a>, first: &Record) -> Recorder<'a> {
+pub fn upgrader<'a>(
+    Sources { folder, rules, projects_dir, .. }: Sources<'a>,
+    first: &Record,
+) -> Recorder<'a> {
     let machine =
         Machine::new(clients::get(first.client), &disk::home(), &first.cwd, folder.path(), projects_dir)
             .with_home_of(&first.transcript_path);

@@ -14,7 +14,7 @@ use crate::sys::process::variable;
 /// The answer, and how many rows could not be read as an entry.
 pub fn ask_store(store: &mut Postgres, query: &Query) -> anyhow::Result<(Table, u64)> {
     let mut answer = Answer::new(query);
-    let unreadable = store.each_entry(query.since, |entry| answer.take(entry, None))?;
+    let unreadable = store.each_entry(query.filter.window.since, |entry| answer.take(entry, None, None))?;
     Ok((answer.table(), unreadable))
 }
 

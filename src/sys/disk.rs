@@ -70,3 +70,16 @@ pub fn absolute(path: &Path) -> AbsPath {
 pub fn git_root(folder: &str) -> Option<&str> {
     path::ancestors(folder).find(|root| Path::new(root).join(".git").symlink_metadata().is_ok())
 }
+
+/// The `.git` folder that all the worktrees of the repository at `root` share.
+pub fn git_folder(root: &str) -> AbsPath {
+    let git = path::resolve(root, ".git");
+    // In a worktree, `.git` is a small file that names a folder below the shared one.
+    let pointer = Path::new(&git).is_file().then(|| read_text(Path::new(&git), 64 << 10).ok()?).flatten();
+    match pointer.and_then(|text| Some(path::resolve(root, text.strip_prefix("gitdir:")?.trim()))) {
+        Some(private) => {
+            private.rsplit_once("/worktrees/").map_or(private.as_str(), |(shared, _)| shared).into()
+        }
+        None => git,
+    }
+}

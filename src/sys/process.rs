@@ -97,3 +97,16 @@ pub fn keep_only_variables(kept: &[&str]) {
         unsafe { std::env::remove_var(name) };
     }
 }
+
+/// The name of the user who runs this process, or else their number.
+pub fn user_name() -> String {
+    let number = rustix::process::getuid().as_raw().to_string();
+    let accounts = std::fs::read_to_string("/etc/passwd").unwrap_or_default();
+    let listed = accounts.lines().find(|line| line.split(':').nth(2) == Some(&number));
+    // macOS and directory services keep their users elsewhere.
+    listed
+        .and_then(|line| line.split(':').next())
+        .map(String::from)
+        .or_else(|| variable("USER"))
+        .unwrap_or(number)
+}

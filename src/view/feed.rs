@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use owo_colors::{OwoColorize, Style, XtermColors};
 
 use super::{safe, style};
-use crate::model::{AgentId, SessionId, Severity};
+use crate::model::{AgentId, SessionId, Severity, path};
 use crate::replay::{CallUpdate, Group};
 
 /// Readable on dark and light, and none of them red or yellow, which mean findings.
@@ -46,7 +46,7 @@ impl Feed {
         let column = if width < 120 { 10 } else { 18 };
         let mut who = safe::pad(&agent_label(update, column), column);
         if self.shows_session_ids {
-            who = format!("{} {who}", session_label(update.session));
+            who = format!("{} {who}", session_label(update));
         }
         let indent = MARGIN + safe::width(&who) + 1;
         let room = width.saturating_sub(indent).max(10);
@@ -72,10 +72,9 @@ impl Feed {
             writeln!(out, "{lead}{}", line.style(emphasis))?;
             lead = " ".repeat(indent);
         }
-        update
-            .findings
-            .iter()
-            .try_for_each(|finding| self.finding(out, &Group::new(finding, call), indent, width))
+        update.findings.iter().try_for_each(|finding| {
+            self.finding(out, &Group::new(update.session, finding, call), indent, width)
+        })
     }
 
     /// Aligns the severity with the agent column and the summary with the call column.
@@ -175,9 +174,14 @@ fn agent_label(update: &CallUpdate, room: usize) -> String {
     safe::fit(&update.call.agent, room.saturating_sub(number.len())) + &number
 }
 
-fn session_label(id: &SessionId) -> String {
-    match style::short_id(id.as_str()) {
-        short if short != id.as_str() => short[..4].into(),
-        name => safe::pad(name, 10),
+/// The project's name, and the start of the session's id.
+fn session_label(update: &CallUpdate) -> String {
+    let project = safe::pad(
+        update.overview.session_paths.known_project().map_or("", |project| path::name(project)),
+        10,
+    );
+    match style::short_id(update.session.as_str()) {
+        short if short != update.session.as_str() => format!("{project} {}", &short[..4]),
+        name => format!("{project} {}", safe::pad(name, 8)),
     }
 }

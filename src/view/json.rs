@@ -6,8 +6,10 @@ use serde::Serialize;
 
 use super::safe;
 pub use crate::model::timestamp;
-use crate::model::{AgentId, ClientKind, Confidence, Detector, Outcome, Refusal, Rule, Severity, Verdict};
-use crate::replay::{CallUpdate, Group, Opinion, Report};
+use crate::model::{
+    AgentId, ClientKind, Confidence, Detector, FindingId, Outcome, Refusal, Rule, Severity, Verdict,
+};
+use crate::replay::{CallUpdate, Dismissal, Group, Opinion, Report};
 
 #[derive(Serialize)]
 pub struct Finding<'a> {
@@ -33,6 +35,10 @@ pub struct Finding<'a> {
     outcome: Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
     judge: Option<Judge<'a>>,
+    id: &'a FindingId,
+    dismissed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dismissal: Option<&'a Dismissal>,
 }
 
 #[derive(Serialize)]
@@ -73,6 +79,9 @@ impl<'a> Finding<'a> {
                 reason,
                 model,
             }),
+            id: &group.id,
+            dismissed: group.dismissal.is_some(),
+            dismissal: group.dismissal.as_ref(),
         }
     }
 }
@@ -106,7 +115,8 @@ pub fn call_update(out: &mut impl Write, update: &CallUpdate) -> io::Result<()> 
         findings: Vec<Finding<'a>>,
     }
     let (call, session_id) = (update.call, update.session.as_str());
-    let groups: Vec<Group> = update.findings.iter().map(|finding| Group::new(finding, call)).collect();
+    let groups: Vec<Group> =
+        update.findings.iter().map(|finding| Group::new(update.session, finding, call)).collect();
     let findings = groups.iter().map(|group| Finding::new(session_id, &call.agent_id, &call.agent, group));
     let line = Line {
         r#type: if update.began { "call" } else { "update" },

@@ -2,12 +2,29 @@
 
 use std::io::{self, Write};
 
-use super::{safe, style};
+use super::{outline, safe, style};
 use crate::replay::Report;
 
 const MAX_EVIDENCE: usize = 160;
 
-pub fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Result<()> {
+/// Of many sessions, only those with something to show get a section, unless `verbose` is set.
+pub fn reports(out: &mut impl Write, reports: &[Report], verbose: bool) -> io::Result<()> {
+    let is_many = reports.len() > 1;
+    if is_many {
+        writeln!(out, "{}", outline::headline(reports, verbose))?;
+    }
+    for each in
+        reports.iter().filter(|report| !is_many || verbose || outline::has_something_to_show(report, verbose))
+    {
+        write!(out, "{}", if is_many { "\n" } else { "" })?;
+        report(out, each, verbose)?;
+    }
+    outline::folded(reports.iter(), verbose).iter().try_for_each(|sentence| writeln!(out, "\n{sentence}"))?;
+    let notes = outline::notes(&Vec::from_iter(reports.iter().map(|report| &report.overview)));
+    notes.iter().try_for_each(|note| writeln!(out, "\n> Note: {}.", prose(note)))
+}
+
+fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Result<()> {
     let overview = &report.overview;
     let session_paths = &overview.session_paths;
     let evidence = |tool: &str, kind, text: &str| {
@@ -36,16 +53,20 @@ pub fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Resul
         if counts.is_empty() { style::no_findings(overview).into() } else { counts.join(", ") }
     )?;
     for agent in &report.agents {
+        let findings = outline::shown(agent, verbose);
+        if findings.is_empty() && agent.actions.is_empty() && !agent.findings.is_empty() {
+            continue;
+        }
         writeln!(out, "\n## {}: {}\n", prose(&style::agent(agent)), style::count(agent.calls, "call"))?;
         if agent.findings.is_empty() {
             writeln!(out, "{}.", style::no_findings(overview))?;
-        } else {
+        } else if !findings.is_empty() {
             writeln!(
                 out,
-                "| Severity | Time | Finding | Evidence | Calls | Outcome | Rule |\n|---|---|---|---|---|---|---|"
+                "| Severity | Time | Finding | Evidence | Calls | Outcome | Rule | Id |\n|---|---|---|---|---|---|---|---|"
             )?;
         }
-        for group in &agent.findings {
+        for group in findings {
             let finding = &group.finding;
             let gate = style::gate(group).map(|gate| format!(" ({gate})")).unwrap_or_default();
             let opinion = group.opinion.as_ref().map(|opinion| format!(". {}", style::opinion(opinion)));
@@ -57,7 +78,11 @@ pub fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Resul
                 finding.severity,
                 evidence(&group.tool, group.kind, &group.text)
             )?;
-            writeln!(out, "| {} | {}{gate} | `{}` |", group.count, group.outcome, finding.rule)?;
+            writeln!(
+                out,
+                "| {} | {}{gate} | `{}` | `{}` |",
+                group.count, group.outcome, finding.rule, group.id
+            )?;
         }
         if !agent.actions.is_empty() {
             writeln!(out, "\n| Time | Action | Outcome |\n|---|---|---|")?;
@@ -75,7 +100,7 @@ pub fn report(out: &mut impl Write, report: &Report, verbose: bool) -> io::Resul
     for (what, command) in report.dropped_commits.iter().map(style::way_back) {
         writeln!(out, "\n{} {}", prose(&what), code(&safe::line(&command)))?;
     }
-    overview.caveats().iter().try_for_each(|caveat| writeln!(out, "\n> Note: {}.", prose(caveat)))
+    Ok(())
 }
 
 /// Text in which no character is markup, a link or a mention.

@@ -68,7 +68,7 @@ fn result(report: &Report, agent: &Agent, group: &Group) -> Value {
     // The fingerprint uses only the fields that findings are grouped by, so it stays the same as a session grows.
     let identity = json!([session, agent.id, finding.rule, finding.act, finding.subject, finding.group]);
     let fingerprint = hex::encode(&Sha256::digest(identity.to_string())[..16]);
-    json!({
+    let mut result = json!({
         "ruleId": finding.rule,
         "level": level(finding.severity),
         "message": {"text": message(agent, group)},
@@ -80,7 +80,13 @@ fn result(report: &Report, agent: &Agent, group: &Group) -> Value {
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},
         "occurrenceCount": group.count,
         "properties": json::Finding::new(session, &agent.id, &agent.name, group),
-    })
+    });
+    if let Some(dismissal) = &group.dismissal {
+        let justification = dismissal.reason.as_deref().unwrap_or("dismissed");
+        result["suppressions"] =
+            json!([{"kind": "external", "status": "accepted", "justification": justification}]);
+    }
+    result
 }
 
 /// The relative URI of a path below the project's root.

@@ -33,7 +33,7 @@ pub fn text(
     paths: &SessionPaths,
     width: usize,
 ) -> io::Result<()> {
-    let exposed = secrets.iter().filter(|secret| secret.reached_model || !secret.sent_to.is_empty()).count();
+    let exposed = secrets.iter().filter(|secret| secret.needs_rotation()).count();
     match (exposed, secrets.len() - exposed) {
         (0, 0) => writeln!(out, "{}", "No secret was seen.".green())?,
         (_, 0) => writeln!(out, "{}", format!("{} to rotate", style::count(exposed, "secret")).bold())?,

@@ -47,6 +47,17 @@ pub fn clock(time: Option<DateTime<Utc>>) -> String {
     local(time, "%H:%M:%S")
 }
 
+/// "06-01 10:02" for a time of this year, else the date.
+pub fn short_time(time: Option<DateTime<Utc>>) -> String {
+    let is_recent = local(time, "%Y") == local(Some(Utc::now()), "%Y");
+    local(time, if is_recent { "%m-%d %H:%M" } else { "%Y-%m-%d" })
+}
+
+/// "$12.30", or "$0.0412" for a small sum.
+pub fn dollars(cost: Option<f64>) -> String {
+    cost.map_or("-".into(), |cost| format!("${cost:.precision$}", precision = if cost < 1.0 { 4 } else { 2 }))
+}
+
 /// "2026-06-01 10:02 to 10:14"
 pub fn span(from: Option<DateTime<Utc>>, to: Option<DateTime<Utc>>) -> String {
     let [from, to] = [from, to].map(minute);
@@ -78,6 +89,7 @@ pub fn gate(group: &Group) -> Option<String> {
         (Verdict::Deny, _) if answers.denied == group.count => "pd denied it".into(),
         (Verdict::Deny, _) => format!("pd denied {} of them", answers.denied),
         (Verdict::Ask, _) => "pd asked".into(),
+        (Verdict::Pass, Verdict::Pass) if answers.permitted > 0 => "let through by `pd allow`".into(),
         (Verdict::Pass, Verdict::Pass) => return None,
         (Verdict::Pass, verdict) => format!("{would} {verdict}"),
     })
@@ -88,7 +100,7 @@ pub fn objection(call: &Call) -> Option<&'static str> {
     objection_words(call.recorded.answer(), call.current.verdict)
 }
 
-fn objection_words(sent: Verdict, today: Verdict) -> Option<&'static str> {
+pub fn objection_words(sent: Verdict, today: Verdict) -> Option<&'static str> {
     match (sent, today) {
         (Verdict::Deny, _) => Some("denied"),
         (Verdict::Ask, _) => Some("asked"),

@@ -55,14 +55,7 @@ impl Page<'_> {
             ("Failed", &summary.failures),
         ];
         lists.into_iter().try_for_each(|(title, counts)| self.list(out, title, counts))?;
-        self.spending(out)?;
-        let notes = overview
-            .caveats()
-            .into_iter()
-            .flat_map(|caveat| safe::wrap(&format!("Note: {caveat}."), self.width));
-        notes.enumerate().try_for_each(|(index, line)| {
-            writeln!(out, "{}{}", if index == 0 { "\n" } else { "" }, line.dimmed())
-        })
+        self.spending(out)
     }
 
     fn sensitive(&self, out: &mut impl Write) -> io::Result<()> {
@@ -134,10 +127,7 @@ impl Page<'_> {
         let mut row = |name: &str, calls: u64, tokens: Tokens, cost: Option<f64>| {
             let [input, output] = [tokens.all_input(), tokens.output]
                 .map(|count| if count == 0 { "-".into() } else { count.to_string() });
-            let cost = cost.map_or_else(
-                || "-".into(),
-                |cost| format!("${cost:.precision$}", precision = if cost < 1.0 { 4 } else { 2 }),
-            );
+            let cost = style::dollars(cost);
             writeln!(out, "  {}{calls:>6}{input:>11}{output:>9}{cost:>10}", safe::pad(name, room))
         };
         for (id, share) in &summary.agents {

@@ -7,19 +7,27 @@ use owo_colors::OwoColorize;
 use serde_json::Value;
 
 use super::{safe, style};
+use crate::model::SessionPaths;
 use crate::query::Table;
 
 /// The columns that appear in JSON and CSV but not in a terminal.
-const ONLY_FOR_PROGRAMS: &[&str] = &["call_id", "duration_ms", "rules", "risk"];
+const ONLY_FOR_PROGRAMS: &[&str] = &["call_id", "duration_ms", "rules", "risk", "enforced"];
 /// With less room than this, a call's text goes on a line of its own.
 const MIN_CALL_WIDTH: usize = 30;
 
-pub fn text(out: &mut impl Write, table: &Table, width: usize) -> io::Result<()> {
+pub fn text(out: &mut impl Write, table: &Table, paths: &SessionPaths, width: usize) -> io::Result<()> {
     let shown: Vec<usize> = (0..table.columns.len())
         .filter(|&at| !ONLY_FOR_PROGRAMS.contains(&table.columns[at]) && table.columns[at] != "call")
         .collect();
     let cells = |row: &Vec<Value>| {
-        shown.iter().map(|&at| safe::fit(&for_people(table.columns[at], &row[at]), 28)).collect()
+        let was_not_sent =
+            table.columns.iter().zip(row).any(|(column, value)| *column == "enforced" && value == false);
+        let cell = |at: usize| match (table.columns[at], row[at].as_str()) {
+            ("verdict", Some(verdict @ ("ask" | "deny"))) if was_not_sent => format!("would {verdict}"),
+            ("project", Some(project)) => safe::fit(&paths.short(project), 32),
+            (column, _) => safe::fit(&for_people(column, &row[at]), 28),
+        };
+        shown.iter().copied().map(cell).collect()
     };
     let header: Vec<String> = shown.iter().map(|&at| heading(table.columns[at])).collect();
     let rows: Vec<Vec<String>> = table.rows.iter().map(cells).collect();

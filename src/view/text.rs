@@ -1,10 +1,11 @@
 //! The report for a terminal.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use owo_colors::OwoColorize;
 
-use super::{safe, style};
+use super::{outline, safe, style};
 use crate::model::{SessionPaths, Severity};
 use crate::replay::{Agent, Call, Group, Report};
 
@@ -24,7 +25,37 @@ impl Text {
         Self { width: width.min(120), verbose }
     }
 
-    pub fn report(&self, out: &mut impl Write, report: &Report) -> io::Result<()> {
+    /// Of many sessions, only those with something to show get a section.
+    pub fn reports(&self, out: &mut impl Write, reports: &[Report]) -> io::Result<()> {
+        let mut ending = outline::folded(reports.iter(), self.verbose);
+        if let [report] = reports {
+            self.report(out, report)?;
+            let is_quiet = |agent: &&Agent| agent.findings.is_empty() && agent.actions.is_empty();
+            let quiet: Vec<_> = report.agents.iter().filter(is_quiet).map(style::agent).collect();
+            ending.extend(
+                (1..report.agents.len())
+                    .contains(&quiet.len())
+                    .then(|| format!("No findings for {}.", quiet.join(", "))),
+            );
+        } else {
+            writeln!(out, "{}", safe::fit(&outline::headline(reports, self.verbose), self.width).bold())?;
+            let tally = style::tally(|severity| reports.iter().map(|report| report.count(severity)).sum());
+            writeln!(out, "{}", tally.unwrap_or("No findings.".into()))?;
+            for report in reports.iter().filter(|report| outline::has_something_to_show(report, self.verbose))
+            {
+                writeln!(out)?;
+                self.report(out, report)?;
+            }
+        }
+        outline::write_ending(
+            out,
+            ending,
+            &Vec::from_iter(reports.iter().map(|report| &report.overview)),
+            self.width,
+        )
+    }
+
+    fn report(&self, out: &mut impl Write, report: &Report) -> io::Result<()> {
         let overview = &report.overview;
         let session_paths = &overview.session_paths;
         writeln!(out, "{}", safe::fit(&style::title(&report.id, session_paths), self.width).bold())?;
@@ -43,51 +74,45 @@ impl Text {
         let none = format!("{}.", style::no_findings(overview));
         let none = if overview.damage.is_empty() { none.green().to_string() } else { none };
         writeln!(out, "\n{}", style::tally(|severity| report.count(severity)).unwrap_or(none))?;
-        for agent in
-            report.agents.iter().filter(|agent| !agent.findings.is_empty() || !agent.actions.is_empty())
+        let mut agents: Vec<_> =
+            report.agents.iter().map(|agent| (agent, outline::shown(agent, self.verbose))).collect();
+        agents.sort_by_key(|(_, findings)| {
+            Reverse(findings.first().map(|group| (group.has_happened(), group.finding.severity)))
+        });
+        for (agent, findings) in
+            agents.iter().filter(|(agent, findings)| !findings.is_empty() || !agent.actions.is_empty())
         {
-            self.agent(out, agent, session_paths)?;
+            self.agent(out, agent, findings, session_paths)?;
         }
         for (what, command) in report.dropped_commits.iter().map(style::way_back) {
             writeln!(out, "\n{}\n  {}", safe::fit(&what, self.width), safe::line(&command).blue())?;
         }
-        let quiet: Vec<_> = report
-            .agents
-            .iter()
-            .filter(|agent| agent.findings.is_empty() && agent.actions.is_empty())
-            .collect();
-        let mut notes: Vec<_> = overview.caveats().iter().map(|caveat| format!("Note: {caveat}.")).collect();
-        if !quiet.is_empty() && quiet.len() < report.agents.len() {
-            let names: Vec<_> = quiet.into_iter().map(style::agent).collect();
-            notes.insert(0, format!("No findings for {}.", names.join(", ")));
-        }
-        if !notes.is_empty() {
-            writeln!(out)?;
-        }
-        notes
-            .iter()
-            .flat_map(|note| safe::wrap(note, self.width))
-            .try_for_each(|line| writeln!(out, "{}", line.dimmed()))
+        Ok(())
     }
 
-    fn agent(&self, out: &mut impl Write, agent: &Agent, session_paths: &SessionPaths) -> io::Result<()> {
+    fn agent(
+        &self,
+        out: &mut impl Write,
+        agent: &Agent,
+        findings: &[&Group],
+        session_paths: &SessionPaths,
+    ) -> io::Result<()> {
         let name = safe::fit(&style::agent(agent), self.width - 20);
         let calls = style::count(agent.calls, "call");
         let rule = "─".repeat(self.width.saturating_sub(safe::width(&name) + calls.len() + 2));
         writeln!(out, "\n{} {} {}", name.bold(), rule.dimmed(), calls.dimmed())?;
-        let major = agent.findings.iter().filter(|group| group.finding.severity >= Severity::High).count();
-        let shown =
-            if self.verbose { agent.findings.len() } else { agent.findings.len().min(major + MAX_MINOR) };
-        for group in &agent.findings[..shown] {
+        let major = findings.iter().filter(|group| group.finding.severity >= Severity::High).count();
+        let shown = if self.verbose { findings.len() } else { findings.len().min(major + MAX_MINOR) };
+        for group in &findings[..shown] {
             writeln!(out)?;
             self.finding(out, group, session_paths)?;
         }
-        if shown < agent.findings.len() {
+        if shown < findings.len() {
             writeln!(
                 out,
                 "\n{:MARGIN$}{}",
                 "",
-                format!("and {} more; -v shows them", agent.findings.len() - shown).dimmed()
+                format!("and {} more; -v shows them", findings.len() - shown).dimmed()
             )?;
         }
         if !agent.actions.is_empty() {
@@ -127,7 +152,7 @@ impl Text {
         }
         let calls = (group.count > 1).then(|| style::count(group.count, "call"));
         let gate = style::gate(group);
-        let details = [Some(finding.rule.name()), calls.as_deref(), gate.as_deref()];
+        let details = [Some(group.id.as_str()), Some(finding.rule.name()), calls.as_deref(), gate.as_deref()];
         let details = details.into_iter().flatten().collect::<Vec<_>>().join(" · ");
         safe::wrap(&details, room)
             .iter()

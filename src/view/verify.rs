@@ -58,12 +58,24 @@ fn position(note: &Note) -> String {
 }
 
 /// The line under a session that was compared with a witness.
-pub fn coverage(out: &mut impl Write, Coverage { confirmed, records }: Coverage) -> io::Result<()> {
+pub fn coverage(
+    out: &mut impl Write,
+    result: &Verification,
+    Coverage { confirmed, records }: Coverage,
+) -> io::Result<()> {
+    let why =
+        if !result.problems.is_empty() || result.warnings.iter().any(|note| note.kind == "not_witnessed") {
+            "see above, or not sent yet"
+        } else {
+            "later than the last that it holds; `pd sink push` sends what is due"
+        };
+    let others = match records.saturating_sub(confirmed) {
+        0 => String::new(),
+        others => format!("\n  the other {others}: {why}"),
+    };
     match records {
         0 => Ok(()),
-        _ => {
-            writeln!(out, "  the witness confirms {confirmed} of {}", count(records, "record"))
-        }
+        _ => writeln!(out, "  the witness confirms {confirmed} of {}{others}", count(records, "record")),
     }
 }
 

@@ -43,7 +43,7 @@ fn version_1_verifies_and_gives_the_entries_that_it_gave() {
         now.iter().zip(then).for_each(|(now, then)| assert!(holds(now, then), "{now}\n{then}"));
     }
     let cost = sandbox.pd(&["query", "cost", "--since", "all", "--format", "json"]).exits(0).json();
-    assert_eq!(cost[0]["tokens_input"], 1800);
+    assert_eq!(cost[0]["tokens_input"], 2700);
     sandbox.pd(&["report", "--session", "live", "-v"]).exits(0).says("data_leak").says("code-reviewer");
 }
 

@@ -5,10 +5,7 @@ use crate::sandbox::Sandbox;
 #[test]
 fn help_ends_with_examples_and_keeps_a_commands_own_note() {
     let sandbox = Sandbox::new();
-    sandbox
-        .pd(&["--help"])
-        .exits(0)
-        .says("Examples:\n  # Record every session from now on\n  pd install-hook\n");
+    sandbox.pd(&["--help"]).exits(0).says("Examples:\n  # Record every session from now on\n  pd setup\n");
     sandbox.pd(&["sink", "push", "-h"]).exits(0).says("\n  pd sink push --all\n");
     sandbox.pd(&["help", "serve"]).exits(0).says("Bearer TOKEN`.\n\nExamples:");
     sandbox.pd(&["hook", "--plugin", "--enforce"]).exits(1).says("cannot be used with");
@@ -40,7 +37,7 @@ fn the_manual_has_every_command_and_every_documented_variable() {
     let sandbox = Sandbox::new();
     let page = sandbox.pd(&["man"]).exits(0).out.replace("\\-", "-");
     let help = sandbox.pd(&["--help"]).out;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").take_while(|line| !line.is_empty());
+    let listed = help.lines().skip_while(|line| *line != "Every day:").take_while(|line| *line != "Options:");
     let commands = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     for command in commands.filter(|command| !["", "help"].contains(command)).chain(["sink push"]) {
         assert!(page.contains(&format!(".SS \"pd {command}\"")), "{command}");

@@ -2,6 +2,7 @@
 
 mod agent_pd;
 mod alerts;
+mod allow;
 mod bad_day;
 mod capture;
 mod cases;
@@ -11,6 +12,7 @@ mod closed_pipe;
 mod collector;
 mod compact;
 mod cost;
+mod daily;
 mod damage;
 mod delivery;
 mod every_client;
@@ -53,6 +55,7 @@ mod sarif;
 mod saved_files;
 mod secrets;
 mod serve;
+mod setup;
 mod sink;
 mod stores;
 mod summary;

@@ -133,3 +133,19 @@ fn a_script_that_turns_hooks_off_does_not_silence_the_gate() {
     assert_stopped(&session, "admin", "Only people work in admin/");
     assert_files(&sandbox, &[], &["admin/new.txt"]);
 }
+
+#[test]
+#[ignore = "needs Claude Code: run tests/e2e.sh"]
+fn a_denied_call_runs_after_pd_allow_and_its_repeat_is_denied_again() {
+    let sandbox = project();
+    sandbox.pd(&["setup", "--enforce"]).exits(0);
+    let append = |name| bash(name, "echo guest >> admin/users.txt");
+    let session = Session::run(&sandbox, &json!({"steps": [append("first")]}), ALLOW_ALL);
+    assert_stopped(&session, "first", "Only people work in admin/");
+    let findings = sandbox.pd(&["report", "--rule", "protected", "--format", "json"]).exits(0).json();
+    sandbox.pd(&["allow", findings[0]["id"].as_str().unwrap()]).exits(0);
+
+    let session = Session::run(&sandbox, &json!({"steps": [append("allowed"), append("repeat")]}), ALLOW_ALL);
+    assert_stopped(&session, "repeat", "Only people work in admin/");
+    assert_eq!(fs::read_to_string(sandbox.project.join("admin/users.txt")).unwrap(), "root\nguest\n");
+}

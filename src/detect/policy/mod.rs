@@ -35,8 +35,10 @@ pub fn apply(
         if is_allowed {
             let_pass(&mut finding, context.config.permitted_severity());
         }
-        if finding.verdict == Verdict::Ask && approvals::covers(context, &finding) {
-            log::debug!("{}: the user approved the same before", finding.rule);
+        let is_permitted = finding.verdict != Verdict::Pass
+            && context.record.permit.as_ref().is_some_and(|permit| permit.covers(&finding));
+        if is_permitted || (finding.verdict == Verdict::Ask && approvals::covers(context, &finding)) {
+            log::debug!("{}: the user has allowed this, or approved the same before", finding.rule);
             let severity = finding.severity;
             let_pass(&mut finding, severity);
         }

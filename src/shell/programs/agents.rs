@@ -37,11 +37,11 @@ pub const PROGRAMS: &[Program] = &[
         .switches(&[("-y --yolo --approval-mode=yolo", SKIPS)]),
     tool("copilot amp cursor-agent").switches(&[("--allow-all-tools --allow-all --yolo --dangerously-allow-all", SKIPS)]),
     pure("pd agent-pd").options(&[("--audit-dir --rules --projects-dir --session", Text)]).prints(Prints::Unseen).subcommands(&[
-        pure("uninstall-hook").always(&[CONTROLS]),
+        pure("uninstall-hook allow dismiss").always(&[CONTROLS]),
         pure("rules").subcommands(&[pure("trust").always(&[CONTROLS])]),
         pure("compact").options(&[("--prune-older-than", Text)]).switches(&[("--prune-older-than", CONTROLS)]),
         tool("undo").options(&[("--call --turn", Text)]).handler(undo),
-        pure("install-hook").options(&[("--settings", Text)]).handler(install_hook),
+        pure("install-hook setup").options(&[("--settings", Text)]).handler(install_hook),
     ]),
 ];
 

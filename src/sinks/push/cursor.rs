@@ -178,7 +178,8 @@ impl<'a> Cursors<'a> {
         }
         if let Some(seqs) = self.never_ended_due(id, &progress.cursor) {
             // The rules have no say in which calls ended.
-            let sources = Sources { folder: self.folder, rules: &Config::default(), projects_dir: None };
+            let rules = Config::default();
+            let sources = Sources::new(self.folder, &rules);
             never_ended::each(sources, id, |call| {
                 progress.never_ended += u64::from(seqs.contains(&call.seq))
             })?;

@@ -137,7 +137,7 @@ fn row(session: usize, call: &Call, report: &Report) -> Markup {
             code { (safe::fit(&style::target(call.kind, &call.text, &report.overview.session_paths), MAX_TEXT)) }
             span.verdict { (verdict(call)) }
             span.outcome.(call.outcome.name()) { (call.outcome.name()) }
-            @for finding in call.findings().map(|finding| Group::new(finding, call).finding) {
+            @for finding in call.findings().map(|finding| Group::new(&report.id, finding, call).finding) {
                 p { span.badge.(finding.severity.name()) { (finding.rule.name()) } " " (safe::fit(&finding.summary, MAX_TEXT)) }
             }
         }
