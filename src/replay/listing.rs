@@ -15,7 +15,7 @@ use crate::model::{ClientKind, FindingId, Rule, SessionId, Severity, is_default}
 use crate::sys::disk;
 
 const CACHE_LIMIT: u64 = 1 << 30;
-const MAX_SUMMARY: usize = 200;
+const MAX_TEXT: usize = 200;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SessionRow {
@@ -40,9 +40,11 @@ pub struct FindingRow {
     pub id: FindingId,
     pub rule: Rule,
     pub severity: Severity,
-    /// Empty below `high`.
+    /// This and `call` are cut, and empty below `high`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub summary: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub call: String,
     pub count: u64,
     pub last_seq: u64,
     pub time: Option<DateTime<Utc>>,
@@ -156,16 +158,15 @@ fn whole_rows(
 fn replay(sources: Sources, id: &SessionId) -> io::Result<SessionRow> {
     let mut report = Report::build(sources, id, |_, _| false)?;
     report.overview.damage.broken = audit::tampering(sources.folder, id);
+    let cut = |group: &Group, text: &str| {
+        text.chars().take(if group.finding.severity >= Severity::High { MAX_TEXT } else { 0 }).collect()
+    };
     let finding = |(_, group): (_, &Group)| FindingRow {
         id: group.id.clone(),
         rule: group.finding.rule,
         severity: group.finding.severity,
-        summary: group
-            .finding
-            .summary
-            .chars()
-            .take(if group.finding.severity >= Severity::High { MAX_SUMMARY } else { 0 })
-            .collect(),
+        summary: cut(group, &group.finding.summary),
+        call: cut(group, &format!("{}  {}", group.tool, report.overview.session_paths.short(&group.text))),
         count: group.count,
         last_seq: group.last.0,
         time: group.last.1,

@@ -11,11 +11,11 @@ use crate::clients::setup::for_shell;
 use crate::model::{ClientKind, SessionPaths, Severity, path};
 use crate::replay::{Concern, FindingRow, Key, SessionRow, Standing};
 
-/// How many of each the screen has room for. With the headings and the lines for the rest, they fill 40 lines.
+const SCREEN_LINES: usize = 40;
+/// How many of each the screen has room for. The projects get the lines that are left.
 const FAULTS: usize = 2;
 const CONCERNS: usize = 4;
 const KEYS: usize = 3;
-const PROJECTS: usize = 4;
 /// The width of the margin that holds a severity.
 const MARGIN: usize = 12;
 
@@ -44,10 +44,14 @@ pub struct Screen<'a> {
 
 impl Screen<'_> {
     pub fn text(&self, out: &mut impl Write) -> io::Result<()> {
-        self.watching(out)?;
-        self.attention(out)?;
-        self.keys(out)?;
-        self.projects(out)
+        let mut top = Vec::new();
+        self.watching(&mut top)?;
+        self.attention(&mut top)?;
+        self.keys(&mut top)?;
+        out.write_all(&top)?;
+        // A blank line, the heading and the total come on top.
+        let used = top.iter().filter(|byte| **byte == b'\n').count() + 3;
+        self.projects(out, self.room(SCREEN_LINES.saturating_sub(used)))
     }
 
     fn room(&self, usual: usize) -> usize {
@@ -143,6 +147,9 @@ impl Screen<'_> {
             style::sentence(&finding.summary)
         };
         writeln!(out, "{}{}", severity.style(style::severity(finding.severity)), safe::fit(&summary, room))?;
+        if !finding.call.is_empty() {
+            writeln!(out, "{:MARGIN$}{}", "", safe::fit(&finding.call, room).blue())?;
+        }
         let project = path::name(session.project.as_deref().unwrap_or("?"));
         let others = match (concern.0.len(), concern.calls()) {
             (1, 1) => finding.rule.name().into(),
@@ -201,7 +208,7 @@ impl Screen<'_> {
         Ok(())
     }
 
-    fn projects(&self, out: &mut impl Write) -> io::Result<()> {
+    fn projects(&self, out: &mut impl Write, lines: usize) -> io::Result<()> {
         let Standing { projects, sessions, .. } = self.standing;
         let room = self.width.min(80) - 30;
         writeln!(
@@ -213,7 +220,7 @@ impl Screen<'_> {
         let mut row = |name: &str, sessions: u64, calls: u64, cost| {
             writeln!(out, "  {}{sessions:>9}{calls:>8}{:>11}", safe::pad(name, room), style::dollars(cost))
         };
-        for totals in projects.iter().take(self.room(PROJECTS)) {
+        for totals in projects.iter().take(lines) {
             row(
                 &totals.project.map_or("(no project)".into(), |project| self.paths.short(project)),
                 totals.sessions,
@@ -224,11 +231,8 @@ impl Screen<'_> {
         if projects.len() == 1 {
             return Ok(());
         }
-        let name = if projects.len() > self.room(PROJECTS) {
-            format!("all {} projects", projects.len())
-        } else {
-            "in all".into()
-        };
+        let name =
+            if projects.len() > lines { format!("all {} projects", projects.len()) } else { "in all".into() };
         row(
             &name,
             sessions.len() as u64,

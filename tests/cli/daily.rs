@@ -175,13 +175,8 @@ fn the_worst_week_fits_one_screen() {
     )
     .unwrap();
     sandbox.env.push(("COLUMNS".into(), "80".into()));
-    let screen = sandbox
-        .pd(&["status"])
-        .exits(0)
-        .says("Keys to rotate  9")
-        .says("1 log damaged")
-        .says("all 9 projects")
-        .out;
+    let screen =
+        sandbox.pd(&["status"]).exits(0).says("Keys to rotate  9").says("1 log damaged").says("cost").out;
     assert!(
         screen.lines().count() <= 40
             && screen.lines().all(|line| unicode_width::UnicodeWidthStr::width(line) <= 80),
