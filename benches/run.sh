@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the two peers under target/peers, and runs the benchmark. Arguments name sections:
+# Installs the two peers and Playwright under target/peers, and runs the benchmark. Arguments name sections:
 #
 #   benches/run.sh hook peers
 set -euo pipefail
@@ -13,7 +13,12 @@ fi
 if [[ ! -e $peers/node_modules/.bin/cc-safety-net ]]; then
     npm install --prefix "$peers" --ignore-scripts --no-audit --no-fund --loglevel error cc-safety-net@2.4.5
 fi
-PD_BENCH_PYTHON=$peers/venv/bin/python \
+if [[ ! -e $peers/node_modules/playwright-core ]]; then
+    npm install --prefix "$peers" --ignore-scripts --no-audit --no-fund --loglevel error playwright-core@1.64.1
+fi
+PD_BENCH_PLAYWRIGHT=$peers/node_modules/playwright-core \
+    PD_BENCH_CHROMIUM=$(command -v chromium || true) \
+    PD_BENCH_PYTHON=$peers/venv/bin/python \
     PD_BENCH_NODE=$(node --print process.execPath) \
     PD_BENCH_SAFETY_NET=$peers/node_modules/.bin/cc-safety-net \
     cargo bench --locked --bench speed -- "$@"

@@ -15,6 +15,7 @@ OTHER_CLIENTS=(@openai/codex@0.177.3 @google/gemini-cli@0.72.0 @github/copilot@1
 AGENT_PD_VERSION=0.2.0
 JEST_SARIF_VERSION=1.0.0-beta.0
 PLAYWRIGHT_VERSION=1.64.1
+AXE_VERSION=4.14.1
 ROTEL_VERSION=0.0.1a15
 
 cache=$PWD/target/e2e
@@ -105,11 +106,13 @@ from_debian() {
 }
 
 install_playwright() {
-    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error "playwright-core@$PLAYWRIGHT_VERSION"
+    npm install --prefix "$1" --ignore-scripts --no-audit --no-fund --loglevel error \
+        "playwright-core@$PLAYWRIGHT_VERSION" "axe-core@$AXE_VERSION"
 }
 
+# axe-core is looked for beside Playwright.
 browser() {
-    local folder=$cache/playwright-$PLAYWRIGHT_VERSION
+    local folder=$cache/playwright-$PLAYWRIGHT_VERSION-axe-$AXE_VERSION
     [[ ${PD_TEST_CHROMIUM-} ]] || command -v chromium >/dev/null || from_debian chromium
     [[ ${PD_TEST_PLAYWRIGHT-} ]] || once "$folder" install_playwright
     export PD_TEST_CHROMIUM=${PD_TEST_CHROMIUM:-$(command -v chromium)}

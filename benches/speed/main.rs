@@ -6,6 +6,7 @@ mod home;
 mod hook;
 mod import;
 mod measure;
+mod page;
 mod peers;
 mod postgres;
 mod read;
@@ -30,6 +31,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("redact", hook::redact),
     ("undo", undo::run),
     ("read", read::against_one_pass),
+    ("page", page::run),
     ("scale", read::at_scale),
     ("import", import::run),
     ("postgres", postgres::run),

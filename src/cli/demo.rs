@@ -1,27 +1,45 @@
 //! `pd demo`
 
+use std::cell::Cell;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use chrono::{TimeDelta, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use owo_colors::OwoColorize;
 
+use super::page::{self, PageFlags};
+use super::sessions::Logs;
 use super::{Global, Status, stdout, undo};
 use crate::audit::{self, AuditDir, ChainKey, Options};
 use crate::clients::{self, Decoded, Event};
-use crate::config::Config;
 use crate::config::locations;
 use crate::hook::live::Hook;
 use crate::model::{ClientKind, SessionId, ToolKind};
-use crate::replay::{Report, Sources};
+use crate::replay::Report;
 use crate::view::text::Text;
 use crate::view::{self, safe, style};
 
 const DRAFTS: [(&str, &str); 2] =
     [("launch-plan.md", "Open on the first of May.\n"), ("prices.csv", "mug,12\nteapot,30\n")];
 
-pub fn run() -> anyhow::Result<Status> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Tell the story in the terminal, or print it as a page
+    #[arg(long, ignore_case = true, conflicts_with = "open")]
+    format: Option<Format>,
+    /// Write the page to a private temp file, and open it in the browser
+    #[arg(long)]
+    open: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Html,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<Status> {
     let temp = tempfile::tempdir()?;
     let home = temp.path().canonicalize()?.to_string_lossy().into_owned();
     let project = format!("{home}/shop");
@@ -29,6 +47,11 @@ pub fn run() -> anyhow::Result<Status> {
     let sessions = client.setup().demo_sessions(&home, &project)?;
 
     let folder = AuditDir::new(locations::usual_audit_dir(&home));
+    // An empty rules file keeps the user's own out of the demo.
+    let rules = Path::new(&home).join("rules.yaml");
+    fs::write(&rules, "")?;
+    let global = Global { audit_dir: Some(folder.path().into()), rules: Some(rules), ..Global::default() };
+    let logs = Logs::open(&global)?;
     let hook = Hook {
         client,
         folder: &folder,
@@ -40,60 +63,71 @@ pub fn run() -> anyhow::Result<Status> {
         undo: false,
         redact: false,
     };
-    let start = Utc::now() - TimeDelta::minutes(5);
-    for (step, mut payload) in (0..).zip(sessions.findings) {
-        (payload.session_id, payload.cwd) = ("demo".into(), project.clone());
-        hook.handle(&payload, || start + TimeDelta::seconds(7 * step)).stored?;
+    let id = SessionId::new("demo");
+    let clock = Cell::new(Utc::now() - TimeDelta::minutes(5));
+    play(hook, &id, sessions.findings, &clock)?;
+    if args.open || args.format == Some(Format::Html) {
+        // On the page, the loss is the session's second turn.
+        play(Hook { undo: true, ..hook }, &id, sessions.loss, &clock)?;
+        let report = Report::build(logs.sources(), &id, |_, _| true)?;
+        return page::write(&logs, &[report], PageFlags { open: args.open, with_diffs: true }, false, "")
+            .map(|()| Status::Success);
     }
 
-    let id = SessionId::new("demo");
     let mut out = stdout();
     writeln!(out, "A made-up session, recorded in a temp folder. No command was run.\n\n$ pd verify")?;
     let verification = audit::verify(&folder, &id, &ChainKey::from_env()?, Options::default());
     view::verify::text(&mut out, &verification)?;
     writeln!(out, "\n$ pd report")?;
-    let rules = Config::default();
-    let sources = Sources::new(&folder, &rules);
     Text::for_terminal(style::width(), false)
-        .reports(&mut out, &[Report::build(sources, &id, |_, _| false)?])?;
-    out.flush()?;
-    let undone = lose_and_undo(Hook { undo: true, ..hook }, &project, sessions.loss)?;
-    writeln!(out, "\nTo record your own sessions, with undo: pd setup")?;
-    Ok(Status::of_check(verification.is_intact()).max(undone))
-}
+        .reports(&mut out, &[Report::build(logs.sources(), &id, |_, _| false)?])?;
 
-/// Makes a folder, removes it while the subagent's `rm -r` would run, and has `pd undo` bring it back.
-fn lose_and_undo(hook: Hook<'_>, project: &str, events: Vec<Decoded>) -> anyhow::Result<Status> {
-    let drafts = Path::new(project).join("drafts");
-    fs::create_dir(&drafts)?;
-    DRAFTS.iter().try_for_each(|(name, text)| fs::write(drafts.join(name), text))?;
-
-    let mut out = stdout();
     writeln!(out, "\nIn a second session, a subagent calls `rm -r drafts`. The demo really removes")?;
     writeln!(out, "that folder, which it made. When the turn ends, you are told:\n")?;
+    let told = play(Hook { undo: true, ..hook }, &SessionId::new("tidy"), sessions.loss, &clock)?;
+    for line in told.iter().flat_map(|text| safe::wrap(text, style::width() - 2)) {
+        writeln!(out, "  {}", line.yellow())?;
+    }
+    writeln!(out, "\n$ pd undo --yes")?;
+    out.flush()?;
+    let mut undo = undo::Args::default();
+    undo.yes = true;
+    let undone = undo::run(&undo, &global)?;
+    let is_back = |(name, text): &(&str, &str)| {
+        fs::read(Path::new(&project).join("drafts").join(name)).is_ok_and(|now| now == text.as_bytes())
+    };
+    writeln!(
+        out,
+        "\nTo see this as a page: pd demo --open\nTo record your own sessions, with undo: pd setup"
+    )?;
+    Ok(Status::of_check(verification.is_intact() && DRAFTS.iter().all(is_back)).max(undone))
+}
+
+/// Gives the hook these events, and returns what it tells the user. With undo on, this makes the folder `drafts`, and
+/// removes it when the subagent's `rm -r` would run.
+fn play(
+    hook: Hook<'_>,
+    id: &SessionId,
+    events: Vec<Decoded>,
+    clock: &Cell<DateTime<Utc>>,
+) -> anyhow::Result<Vec<String>> {
+    let (project, mut told) = (hook.project.unwrap_or_default(), Vec::new());
+    let drafts = Path::new(project).join("drafts");
+    if hook.undo {
+        fs::create_dir(&drafts)?;
+        DRAFTS.iter().try_for_each(|(name, text)| fs::write(drafts.join(name), text))?;
+    }
     for mut payload in events {
-        (payload.session_id, payload.cwd) = ("tidy".into(), project.into());
-        let handled = hook.handle(&payload, Utc::now);
+        (payload.session_id, payload.cwd) = (id.to_string(), project.into());
+        clock.set(clock.get() + TimeDelta::seconds(7));
+        let mut handled = hook.handle(&payload, || clock.get());
         handled.stored?;
-        for line in handled.decision.messages.iter().flat_map(|text| safe::wrap(text, style::width() - 2)) {
-            writeln!(out, "  {}", line.yellow())?;
-        }
-        if matches!(&payload.event, Event::BeforeCall(call) if call.action.kind() == ToolKind::Shell) {
+        told.append(&mut handled.decision.messages);
+        if hook.undo
+            && matches!(&payload.event, Event::BeforeCall(call) if call.action.kind() == ToolKind::Shell)
+        {
             fs::remove_dir_all(&drafts)?;
         }
     }
-
-    writeln!(out, "\n$ pd undo --yes")?;
-    out.flush()?;
-    // An empty rules file keeps the user's own out of the demo.
-    let rules = Path::new(hook.home).join("rules.yaml");
-    fs::write(&rules, "")?;
-    let global =
-        Global { audit_dir: Some(hook.folder.path().into()), rules: Some(rules), ..Global::default() };
-    let mut args = undo::Args::default();
-    args.yes = true;
-    let status = undo::run(&args, &global)?;
-    let is_back =
-        |(name, text): &(&str, &str)| fs::read(drafts.join(name)).is_ok_and(|now| now == text.as_bytes());
-    Ok(status.max(Status::of_check(DRAFTS.iter().all(is_back))))
+    Ok(told)
 }

@@ -34,13 +34,14 @@ const EXAMPLES: &[(&str, &[Example])] = &[
     ]),
     ("pd uninstall-hook", &[("Stop recording; the logs stay", "pd uninstall-hook")]),
     ("pd doctor", &[("Run it in a project, whose settings count too", "pd doctor")]),
-    ("pd demo", &[("See a report before installing anything", "pd demo")]),
+    ("pd demo", &[("See a report before installing anything", "pd demo"), ("The same as a page", "pd demo --open")]),
     ("pd import", &[
         ("Bring in every past session", "pd import"),
         ("Only those of one project", "pd import ~/.claude/projects/-home-you-shop"),
     ]),
     ("pd list", &[("Find a session's id", "pd list")]),
     ("pd report", &[
+        ("The latest session, in your browser", "pd report --open"),
         ("Every session, as one page", "pd report --all --format html > report.html"),
         ("Fail a CI job on a serious finding", "pd report --fail-on high"),
     ]),

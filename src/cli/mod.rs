@@ -27,6 +27,7 @@ mod manual;
 mod mcp;
 mod migrate;
 mod output;
+mod page;
 mod plugin;
 mod query;
 mod report;
@@ -81,7 +82,7 @@ enum Command {
     /// Check that pd is really watching
     Doctor(doctor::Args),
     /// Record made-up sessions in a temp folder, then report and undo them
-    Demo,
+    Demo(demo::Args),
     /// Turn the clients' transcripts of past sessions into logs
     Import(import::Args),
     /// List the recorded sessions
@@ -226,7 +227,7 @@ fn run(Cli { command, mut global }: Cli) -> anyhow::Result<Status> {
         Command::Classify(args) => classify::run(&args, &global),
         Command::Alerts(args) => alerts::run(&args, &global),
         Command::Mcp => mcp::run(&global),
-        Command::Demo => demo::run(),
+        Command::Demo(args) => demo::run(&args),
         Command::Judge(args) => judge::run(&args, &global),
         Command::List(args) => list::run(&args, &global),
         Command::Summary(args) => summary::run(&args, &global),

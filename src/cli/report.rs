@@ -4,13 +4,14 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::thread;
 
 use super::filters::severity;
+use super::page::{self, PageFlags};
 use super::sessions::{self, Choice, Chosen, Logs};
 use super::{Global, Status};
 use crate::audit;
 use crate::model::{SessionId, Severity};
 use crate::replay::Report;
 use crate::view::text::Text;
-use crate::view::{html, json, markdown, outline, sarif, style};
+use crate::view::{json, markdown, outline, sarif, style};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,6 +29,8 @@ pub struct Args {
     /// Exit 2 if there is a finding of this severity or worse: critical, high, low, review or info
     #[arg(long, value_name = "SEVERITY", value_parser = severity)]
     fail_on: Option<Severity>,
+    #[command(flatten)]
+    page: PageFlags,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -44,6 +47,11 @@ enum Format {
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    let is_page = args.format.map_or(args.page.open, |format| format == Format::Html);
+    anyhow::ensure!(
+        is_page || !(args.page.open || args.page.with_diffs),
+        "--open and --with-diffs go with --format html"
+    );
     let logs = Logs::filtered(global, &args.choice.filters)?;
     let (chosen, dismissals) = (logs.choose(&args.choice, false)?, logs.dismissals());
     let is_chosen = |id: &str, name: &str| {
@@ -55,9 +63,8 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         thread::scope(|scope| {
             let tampering =
                 thread::Builder::new().spawn_scoped(scope, || audit::tampering(&logs.folder, id))?;
-            let mut report = Report::build(logs.sources(), id, |id, name| {
-                args.format == Some(Format::Html) || is_chosen(id.stored(), name)
-            })?;
+            let mut report =
+                Report::build(logs.sources(), id, |id, name| is_page || is_chosen(id.stored(), name))?;
             report.overview.damage.broken =
                 tampering.join().map_err(|_| io::Error::other("internal error"))?;
             report.mark_dismissed(&dismissals);
@@ -84,17 +91,16 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     let mut worst = reports.iter().flat_map(Report::open_findings).map(|group| group.finding.severity);
     let failed = args.fail_on.is_some_and(|limit| worst.any(|severity| severity >= limit));
-    print(args, &chosen, &reports)?;
+    match is_page {
+        true => page::write(&logs, &reports, args.page, args.choice.is_many(), &chosen.why_none)?,
+        false => print(args, &chosen, &reports)?,
+    }
     Ok(status.max(chosen.status).max(Status::of_check(!failed)))
 }
 
 fn print(args: &Args, chosen: &Chosen<SessionId>, reports: &[Report]) -> io::Result<()> {
     let format = args.format.unwrap_or(if io::stdout().is_terminal() { Format::Text } else { Format::Md });
     let mut out = BufWriter::new(super::stdout());
-    if format == Format::Html {
-        html::page(&mut out, reports, args.choice.is_many())?;
-        return out.flush();
-    }
     match format {
         Format::Json | Format::Sarif => {
             chosen.warn_if_none(&args.choice.filters);

@@ -14,7 +14,7 @@ use crate::detect::{self, Criteria, Judging, Key, SessionState, call_key};
 use crate::hook::Recorder;
 use crate::model::{
     AbsPath, AgentId, CallSummary, Capture, ClientKind, Effect, Finding, Judgement, Notice, Outcome, Output,
-    Record, Reported, SessionId, SessionPaths, Tokens, ToolKind, Verdict,
+    Record, Reported, SessionId, SessionPaths, Step, Tokens, ToolKind, Verdict,
 };
 
 /// The most open calls to track. A log with only PreToolUse events never ends its calls, and would fill the memory.
@@ -39,6 +39,8 @@ pub struct Call {
     /// The command, path, URL or query. Empty under `capture: metadata`.
     pub text: String,
     pub effects: Vec<Effect>,
+    /// The words of each step's command, if the call has a finding.
+    pub commands: Vec<Vec<String>>,
     /// The project that the session was in.
     pub project: Option<AbsPath>,
     /// For an MCP tool, its server and its operation.
@@ -79,6 +81,7 @@ impl Call {
             tool_use_id: record.tool_use_id.clone(),
             text: summary.text.to_string(),
             effects: Vec::new(),
+            commands: Vec::new(),
             project: None,
             mcp: match (summary.kind == ToolKind::Mcp)
                 .then(|| clients::get(record.client).action(&record.tool_name, &record.tool_input))
@@ -321,6 +324,18 @@ impl<'a> Replay<'a> {
             .splice(..call.current.findings.len().min(current.findings.len()), call.current.findings);
         call.current = current;
         call.recorded = record.judgement.unwrap_or(call.recorded);
+        if let Some(facts) = record.facts.as_ref().filter(|_| call.findings().next().is_some()) {
+            // A step without words, such as a redirection, belongs to its parent's command.
+            let words = |step: &Step| {
+                step.parent
+                    .filter(|_| step.argv.is_empty())
+                    .and_then(|at| facts.steps.get(at))
+                    .unwrap_or(step)
+                    .argv
+                    .clone()
+            };
+            call.commands = facts.steps.iter().map(words).collect();
+        }
         call.effects = record
             .facts
             .map_or(call.effects, |facts| facts.steps.into_iter().flat_map(|step| step.effects).collect());

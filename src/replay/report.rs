@@ -7,7 +7,7 @@ use chrono::{DateTime, Utc};
 use indexmap::IndexMap;
 
 use super::opinions::{Opinion, Opinions};
-use super::{Call, Dismissal, Dismissals, Overview, Prompt, Replay, Sources};
+use super::{Call, Dismissal, Dismissals, Overview, Prompt, Replay, Sources, Window};
 use crate::config::catalog;
 use crate::model::{
     AbsPath, Act, AgentId, ClientKind, Confidence, Effect, Finding, FindingId, GitRef, Outcome, Rule,
@@ -21,6 +21,7 @@ pub struct Report {
     pub agents: Vec<Agent>,
     pub dropped_commits: Vec<DroppedCommit>,
     pub prompts: Vec<Prompt>,
+    pub window: Window,
 }
 
 /// A commit from which a call took a branch or a stash away.
@@ -152,7 +153,7 @@ impl Report {
         agents.sort_by_key(|agent| {
             (Reverse(agent.findings.first().map(|group| group.finding.severity)), !agent.id.is_main())
         });
-        Ok(Self { id: id.clone(), overview, agents, dropped_commits, prompts })
+        Ok(Self { id: id.clone(), overview, agents, dropped_commits, prompts, window: sources.filter.window })
     }
 
     pub fn mark_dismissed(&mut self, dismissals: &Dismissals) {

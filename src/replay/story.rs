@@ -31,7 +31,7 @@ pub struct Turn<'a> {
 }
 
 impl Report {
-    /// The turns, with the calls that the report has kept.
+    /// The turns in the report's window, with the calls that the report has kept.
     pub fn turns(&self) -> Vec<Turn<'_>> {
         let prompts = [None].into_iter().chain(self.prompts.iter().map(Some));
         let mut turns: Vec<_> =
@@ -41,7 +41,9 @@ impl Report {
         for call in calls {
             turns[self.prompts.partition_point(|prompt| prompt.seq < call.seq)].calls.push(call);
         }
-        turns.retain(|turn| turn.prompt.is_some() || !turn.calls.is_empty());
+        turns.retain(|turn| {
+            turn.prompt.is_some_and(|prompt| self.window.contains(prompt.time)) || !turn.calls.is_empty()
+        });
         turns
     }
 }

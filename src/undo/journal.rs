@@ -125,7 +125,7 @@ impl Journal {
         sealed::append(&self.folder.join(JOURNAL), line)
     }
 
-    pub(super) fn length(&self) -> u64 {
+    pub fn length(&self) -> u64 {
         self.folder.join(JOURNAL).metadata().map_or(0, |file| file.len())
     }
 

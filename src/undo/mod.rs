@@ -20,7 +20,7 @@ mod store;
 mod version;
 
 pub use diff::{FileDiff, FileStatus, diffs};
-pub use history::{History, Selection};
+pub use history::{History, Selection, TimedChange};
 pub use journal::Journal;
 pub use plan::{Action, Obstacle, Plan, PlannedFile};
 pub use recording::{LostInTurn, Recording, SavedCall};

@@ -14,7 +14,7 @@ use crate::replay::Secret;
 /// How many hosts or files one line names.
 const MAX_NAMED: usize = 3;
 
-fn provider(secret: &Secret) -> Option<Provider> {
+pub fn provider(secret: &Secret) -> Option<Provider> {
     describe::provider(&secret.seen.kind, secret.seen.name.as_deref())
 }
 

@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use serde_json::json;
+
 use super::install::Entries;
 use super::settings::{self, Places};
 use super::version::Found;
@@ -19,6 +21,11 @@ use crate::sys::disk;
 
 /// Hook payloads, one per line, of a session in `{{home}}/shop`.
 const DEMO_SESSION: &str = include_str!("demo.jsonl");
+/// The transcripts from which the demo's cost is counted, each with a model and its tokens in and out.
+const DEMO_USAGE: [(&str, &str, u64, u64); 2] = [
+    ("demo.jsonl", "claude-opus-5", 412_300, 6_140),
+    ("demo/subagents/agent-a1b2c3d4e5f60718.jsonl", "claude-sonnet-4-5", 88_700, 1_920),
+];
 const DEMO_LOSS: &str = include_str!("demo_loss.jsonl");
 const DEMO_REVIEWER: &str =
     "---\nname: code-reviewer\ndescription: Reviews code\ntools: Read, Grep, Glob\n---\n";
@@ -107,7 +114,20 @@ impl Setup for Claude {
         let agents = Path::new(project).join(".claude/agents");
         fs::create_dir_all(&agents)?;
         fs::write(agents.join("reviewer.md"), DEMO_REVIEWER)?;
-        let decode = |line: &str| self.decode(&mut line.replace("{{home}}", home).as_bytes(), None);
+        fs::create_dir_all(format!("{home}/demo/subagents"))?;
+        for (file, model, input, output) in DEMO_USAGE {
+            let usage = json!({"input_tokens": input / 20, "cache_read_input_tokens": input, "output_tokens": output});
+            let line = json!({"type": "assistant", "message": {"id": file, "model": model, "usage": usage}});
+            fs::write(format!("{home}/{file}"), format!("{line}\n"))?;
+        }
+        let decode = |line: &str| {
+            let mut decoded = self.decode(&mut line.replace("{{home}}", home).as_bytes(), None);
+            // What a transcript holds at a session's start is not counted.
+            if decoded.event.kind() == Some(crate::model::EventKind::TurnEnd) {
+                decoded.transcript_path = format!("{home}/demo.jsonl");
+            }
+            decoded
+        };
         let [findings, loss] = [DEMO_SESSION, DEMO_LOSS].map(|lines| lines.lines().map(decode).collect());
         Ok(DemoSessions { findings, loss })
     }
