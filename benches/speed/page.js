@@ -14,7 +14,7 @@ async function untilDrawn(text) {
     const search = document.getElementById("search");
     search.value = text;
     search.dispatchEvent(new Event("input"));
-  } else if (!document.querySelector(".row.call")) throw new Error("the page shows no call");
+  } else while (!document.querySelector(".row.call")) await new Promise(requestAnimationFrame);
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now() - start;
 }

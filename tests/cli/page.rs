@@ -174,3 +174,18 @@ fn open_writes_a_private_file_and_names_it_even_without_a_browser() {
         assert!(fs::read_to_string(file.trim()).unwrap().ends_with("</html>\n"));
     }
 }
+
+#[test]
+#[ignore = "needs Chromium: run tests/e2e.sh"]
+fn a_long_page_is_packed() {
+    let sandbox = Sandbox::new();
+    for n in 0..3 {
+        sandbox.hook(
+            "s",
+            "UserPromptSubmit",
+            json!({"prompt": format!("Sort ü{n} {}", "the cart, ".repeat(40_000))}),
+        );
+    }
+    browse(&sandbox, "report s", "says", "Sort ü0.*Sort ü2");
+    assert!(sandbox.home.join("page.html").metadata().unwrap().len() < 200_000);
+}

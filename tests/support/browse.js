@@ -181,6 +181,7 @@ const CHECKS = {
     page.on("dialog", (dialog) => (faults.push("a dialog opened"), dialog.dismiss()));
     page.on("request", (request) => request.isNavigationRequest() || faults.push(request.url()));
     await page.goto(`file://${process.argv[3]}`);
+    await page.locator("h1").waitFor();
     assert.deepEqual(faults, []);
     await CHECKS[process.argv[2]](page);
     assert.deepEqual(faults, []);

@@ -7,6 +7,9 @@ mod marks;
 use std::io::{self, Write};
 
 use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 
 pub use data::Extras;
@@ -29,6 +32,20 @@ const SCRIPT: &str = concat!(
     include_str!("page/main.js"),
 );
 
+/// Beyond this, a browser takes longer to parse the data as HTML than to unpack it.
+const MAX_PLAIN_BYTES: usize = 1 << 20;
+
+/// The JSON as the text of a `<script>` element. If it is long, it is gzipped and in base64.
+fn embedded(json: &str) -> io::Result<String> {
+    if json.len() <= MAX_PLAIN_BYTES {
+        // A `<` can stand only inside a JSON string, where this escape keeps it from ending the element.
+        return Ok(json.replace('<', "\\u003c"));
+    }
+    let mut packed = GzEncoder::new(Vec::new(), Compression::default());
+    packed.write_all(json.as_bytes())?;
+    Ok(STANDARD.encode(packed.finish()?))
+}
+
 /// `why_none` is shown if there is no session.
 pub fn page(
     out: &mut impl Write,
@@ -36,9 +53,8 @@ pub fn page(
     is_many: bool,
     why_none: &str,
 ) -> io::Result<()> {
-    let script = base64::engine::general_purpose::STANDARD.encode(Sha256::digest(SCRIPT));
-    // A `<` can stand only inside a JSON string, where this escape keeps it from ending the element.
-    let data = serde_json::to_string(&data::Page::new(sessions, is_many, why_none))?.replace('<', "\\u003c");
+    let script = STANDARD.encode(Sha256::digest(SCRIPT));
+    let data = embedded(&serde_json::to_string(&data::Page::new(sessions, is_many, why_none))?)?;
     writeln!(
         out,
         r#"<!DOCTYPE html>

@@ -2,6 +2,8 @@
 
 /** @type {Record<string, string>} */
 const DIFF_LINES = { "+": ".added", "-": ".deleted", "@": ".dim" };
+/** The table lists the dearest agents, and sums up the rest. */
+const MAX_AGENTS = 25;
 
 /** @param {Change} change */
 function changeRow({ path, status, lines, diff, note }) {
@@ -67,16 +69,29 @@ function renderCost({ agents, calls }) {
       ),
       h("td", dollars(costOf(of))),
     );
-  const rows = agents.map((agent, index) =>
-    row(
-      [
-        button(".link", () => goToCalls({ agent: agent.name }), agent.name),
-        agent.brief && h("small.dim.cut", agent.brief.slice(0, 300)),
-      ],
-      counts[index] ?? 0,
-      [agent],
-    ),
-  );
+  const all = agents.map((agent, index) => ({ agent, made: counts[index] ?? 0 }));
+  if (all.length > MAX_AGENTS) all.sort((a, b) => (b.agent.cost ?? 0) - (a.agent.cost ?? 0) || b.made - a.made);
+  const rows = all
+    .slice(0, MAX_AGENTS)
+    .map(({ agent, made }) =>
+      row(
+        [
+          button(".link", () => goToCalls({ agent: agent.name }), agent.name),
+          agent.brief && h("small.dim.cut", agent.brief.slice(0, 300)),
+        ],
+        made,
+        [agent],
+      ),
+    );
+  const rest = all.slice(MAX_AGENTS);
+  if (rest.length)
+    rows.push(
+      row(
+        count(rest.length, "more agent"),
+        sum(rest, ({ made }) => made),
+        rest.map(({ agent }) => agent),
+      ),
+    );
   fill(
     byId("cost"),
     h("h2", "What it cost"),

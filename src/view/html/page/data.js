@@ -1,11 +1,25 @@
 // Reads the page's data, links its parts, and finds the calls that a view asks for.
 
 /** @type {Page} */
-const page = JSON.parse(byId("data").textContent ?? "");
+let page = { isMany: false, whyNone: "", sessions: [] };
 /** @type {Severity[]} */
 const SEVERITIES = ["critical", "high", "low", "review", "info"];
 
-for (const session of page.sessions) {
+/** The data of a long page is gzipped and in base64. @param {string} text */
+async function unpacked(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
+}
+
+async function loadPage() {
+  const text = byId("data").textContent ?? "";
+  page = JSON.parse(text.startsWith("{") ? text : await unpacked(text));
+  page.sessions.forEach(link);
+}
+
+/** @param {Session} session */
+function link(session) {
   session.findings.forEach((finding) => Object.assign(finding, { session, calls: [] }));
   let next = 0;
   for (const turn of session.turns) {

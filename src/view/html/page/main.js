@@ -97,4 +97,4 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("popstate", render);
 addEventListener("resize", drawTimeline);
-render();
+void loadPage().then(render);
