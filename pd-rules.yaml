@@ -4,6 +4,14 @@
 #                              until you run `pd rules trust`.
 # A key with no value changes nothing. `pd rules check` validates a file; docs/rules-file.md has the details.
 
+# Turn the gate, or redaction, on whatever flags the hook was given. `false` turns nothing off.
+enforce: false
+redact: false
+
+# Only in an organisation's file: the rules or detectors that users cannot loosen. See docs/teams.md.
+locked:
+  # - data_leak
+
 # How much the log keeps: metadata, evidence or full. Secrets are masked at every level.
 capture: evidence
 

@@ -9,7 +9,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-COMPONENTS=(claude_code old_claude_code other_clients agent_pd sarif_schema browser postgres rsyslog rotel)
+COMPONENTS=(claude_code old_claude_code other_clients agent_pd sarif_schema browser postgres rsyslog rotel own_machine)
 CLAUDE_CODE_VERSION=2.1.358
 OTHER_CLIENTS=(@openai/codex@0.177.3 @google/gemini-cli@0.72.0 @github/copilot@1.0.102 opencode-ai@1.19.5)
 AGENT_PD_VERSION=0.2.0
@@ -142,7 +142,17 @@ rotel() {
     export PD_TEST_OTEL_PYTHON=${PD_TEST_OTEL_PYTHON:-$folder/bin/python}
 }
 
+# For tests/support/own_machine.sh, whose user may not be able to reach any other Python.
+own_machine() {
+    [[ -x /usr/bin/python3 ]] || from_debian python3
+    PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null || from_debian iproute2
+}
+
 for component in "${COMPONENTS[@]}"; do
     "$component"
 done
+if ((EUID != 0)); then
+    echo "Leaving out the tests named needs_root, which play other machines and users. Run this as root for those." >&2
+    set -- --skip needs_root "$@"
+fi
 cargo test --locked --test cli -- --ignored "$@"

@@ -1,6 +1,7 @@
 //! `benches/run.sh [SECTION…]`: times the real binary and prints ratios beside their targets.
 
 mod clients;
+mod fleet;
 mod growth;
 mod home;
 mod hook;
@@ -35,6 +36,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("scale", read::at_scale),
     ("import", import::run),
     ("postgres", postgres::run),
+    ("fleet", fleet::run),
 ];
 
 fn main() -> Result<()> {

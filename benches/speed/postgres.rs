@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use self::server::Server;
+pub use self::server::Server;
 use crate::home::{Home, pd};
 use crate::measure::{self, Times};
 use crate::session::Sample;
@@ -69,7 +69,7 @@ pub fn run() -> Result<Vec<Row>> {
 }
 
 /// The folder of the server's programs: `PD_TEST_POSTGRES`, or Debian's newest.
-fn programs() -> Result<PathBuf> {
+pub fn programs() -> Result<PathBuf> {
     let debian =
         || fs::read_dir("/usr/lib/postgresql").ok()?.flatten().map(|entry| entry.path().join("bin")).max();
     let folder = std::env::var_os("PD_TEST_POSTGRES").map(PathBuf::from).or_else(debian);

@@ -36,12 +36,12 @@ impl Recent {
 
     pub fn read(&mut self, sources: Sources, id: &SessionId, since: DateTime<Utc>) -> io::Result<Damage> {
         let Tail { entries, final_seq } = self.sessions.entry(id.clone()).or_default();
-        let (after, agent_id) = (*final_seq, crate::query::agent_id());
+        let (after, exporter) = (*final_seq, crate::query::Exporter::local());
         let is_new = |seq: u64| seq > after || after == 0;
         let mut reader = Reader::near(sources.folder, id, after)?;
         entries.retain(|entry| !is_new(entry.witness.seq));
         let mut keep = |call: Call| {
-            let item = Item::new(id, &call, agent_id.as_deref()).filter(|item| is_new(item.seq()))?;
+            let item = Item::new(id, &call, &exporter).filter(|item| is_new(item.seq()))?;
             let seq = item.seq();
             entries.extend(Some(item.entry).filter(|entry| entry.timestamp >= since));
             Some(seq)

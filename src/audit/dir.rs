@@ -10,7 +10,7 @@ use anyhow::bail;
 
 use super::time_limit::TimeLimit;
 use crate::model::{SessionId, short_id};
-use crate::sys::file;
+use crate::sys::{disk, file};
 
 pub(super) const PLAIN: &str = ".jsonl";
 pub(super) const COMPACTED: &str = ".jsonl.gz";
@@ -18,6 +18,7 @@ pub(super) const HEAD: &str = ".head.json";
 /// An archived session's daily totals. A session counts as archived when this file is up to date.
 pub const TOTALS: &str = ".totals";
 pub(super) const LOCK: &str = ".lock";
+const MACHINE_ID: &str = "machine.id";
 
 const LOGS: &[&str] = &[PLAIN, COMPACTED];
 pub(super) const LOGS_AND_HEADS: &[&str] = &[PLAIN, COMPACTED, HEAD];
@@ -74,6 +75,29 @@ impl AuditDir {
     /// The folder in which `pd status --line` caches its line, a file for each folder that it is run in.
     pub fn line_cache(&self) -> PathBuf {
         self.path.join("line.cache")
+    }
+
+    /// A random id for the machine, which is made when it is first asked for.
+    pub fn machine_id(&self) -> io::Result<String> {
+        let path = self.path.join(MACHINE_ID);
+        let read = || -> io::Result<_> {
+            let text = disk::read_text(&path, 1024)?.map(|text| text.trim().to_ascii_lowercase());
+            Ok(text.filter(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())))
+        };
+        if let Some(id) = read()? {
+            return Ok(id);
+        }
+        let (mut bytes, mut draft) = ([0; 16], tempfile::NamedTempFile::new_in(&self.path)?);
+        getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+        io::Write::write_all(&mut draft, hex::encode(bytes).as_bytes())?;
+        // If several pushes make the id at once, one file is kept and all of them read it.
+        let _ = if path.exists() { draft.persist(&path) } else { draft.persist_noclobber(&path) };
+        read()?.ok_or_else(|| io::Error::other(format!("cannot write {}", path.display())))
+    }
+
+    /// When the machine's id was made; `None` if it has none yet.
+    pub fn machine_id_made(&self) -> Option<SystemTime> {
+        self.path.join(MACHINE_ID).metadata().and_then(|file| file.modified()).ok()
     }
 
     /// The chained log of what the user has dismissed and allowed. It is no session, so it has a folder of its own.

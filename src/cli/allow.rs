@@ -121,10 +121,15 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 
 fn pause(logs: &Logs<'_>, until: DateTime<Utc>) -> anyhow::Result<Status> {
     permits::pause(&logs.folder, until).context("cannot store the pause")?;
+    let locked = if logs.rules.locked.is_empty() {
+        ""
+    } else {
+        "\nIt still asks about what your organisation has locked."
+    };
     match permits::paused_until(&logs.folder) {
         Some(until) => writeln!(
             stdout(),
-            "{} pd asks no questions until {}.\nIt still records every call, and still stops what it denies.\nTo end the pause: pd allow --all --for 0s",
+            "{} pd asks no questions until {}.\nIt still records every call, and still stops what it denies.{locked}\nTo end the pause: pd allow --all --for 0s",
             "✓".green(),
             style::minute(Some(until))
         )?,
@@ -183,6 +188,10 @@ fn exceptions(
     };
     let due: Vec<_> = call.current.findings.iter().filter(is_due).collect();
     ensure!(!due.is_empty(), "your rules let this call through already");
+    ensure!(
+        due.iter().all(|finding| !finding.locked),
+        "your organisation has locked this rule, so no exception applies"
+    );
     if let Some(finding) = due.iter().find(|finding| finding.subject.is_empty() || !finding.can_be_excepted())
     {
         bail!(

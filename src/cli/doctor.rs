@@ -4,16 +4,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
+use serde_json::json;
 
-use super::{Global, Status, stdout};
+use super::{Format, Global, Status, install, stdout};
 use crate::audit;
 use crate::clients::fields;
-use crate::clients::setup::{Check, HookCommand};
+use crate::clients::setup::{Check, HookCommand, SettingsTarget};
 use crate::config;
 use crate::config::locations;
 use crate::content::{Scanner, describe};
 use crate::hook::background;
-use crate::model::{Capture, Record, SessionId, Tag, count, short_id};
+use crate::model::{Capture, Layer, Record, SessionId, Tag, count, short_id};
 use crate::sys::{disk, parallel};
 use crate::undo::Store;
 use crate::view::doctor::Checklist;
@@ -25,6 +26,9 @@ pub struct Args {
     /// Also read this settings file, as `claude --settings` does
     #[arg(long, value_name = "FILE")]
     settings: Option<PathBuf>,
+    /// How to print the result
+    #[arg(long, default_value = "text", ignore_case = true)]
+    format: Format,
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
@@ -56,7 +60,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         audit: written.path(),
     };
 
-    let mut report = Checklist::new(stdout());
+    let text: Box<dyn Write> =
+        if args.format == Format::Text { Box::new(stdout()) } else { Box::new(std::io::sink()) };
+    let mut report = Checklist::new(text);
     report.show(installation.check_hook(&projects_dir, &was_recorded))?;
     let loaded = config::load(search);
     report.show(check_rules(&loaded))?;
@@ -69,7 +75,34 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     report.show(installation.check_sessions(&projects_dir, &was_watched))?;
     report.show(installation.check_client())?;
 
-    Ok(Status::of_check(report.finish()?))
+    let is_well = report.finish()?;
+    if args.format == Format::Json {
+        let (hook, rules) = (installation.hook(), &loaded.rules);
+        let mode = |flag, by_rules: bool| hook.is_some_and(|hook| by_rules || hook.has(flag));
+        let managed_files = rules.files().filter(|(layer, _)| *layer == Layer::Organisation);
+        let result = json!({
+            "ok": is_well,
+            "version": env!("CARGO_PKG_VERSION"),
+            "client": global.client().profile().kind,
+            "machine": written.machine_id().ok(),
+            "hook": {
+                "registered": hook.is_some(),
+                "managed": install::registered(global.client(), SettingsTarget::Managed).is_some(),
+                "enforce": mode("--enforce", rules.enforce),
+                "redact": mode("--redact", rules.redact),
+                "undo": mode("--undo", false) && rules.capture != Capture::Metadata,
+            },
+            "policy": {
+                "hash": rules.policy.hash,
+                "broken": rules.policy.is_broken,
+                "files": managed_files.map(|(_, file)| file.to_string_lossy()).collect::<Vec<_>>(),
+                "locked": rules.locked,
+            },
+            "checks": report.json(),
+        });
+        crate::view::json::pretty(&mut stdout(), &result)?;
+    }
+    Ok(Status::of_check(is_well))
 }
 
 fn first_record(folder: &audit::AuditDir, id: &str) -> Option<Record> {
@@ -83,17 +116,30 @@ pub fn was_recorded(folder: &audit::AuditDir, id: &str) -> bool {
 }
 
 fn check_rules(loaded: &config::Loaded) -> Vec<Check> {
-    let fix = "Correct the file: until then pd goes on without it.";
-    let mut checks: Vec<_> =
-        loaded.problems.iter().map(|problem| Check::fault("Rules", problem.to_string(), fix)).collect();
+    let fault = |problem: &config::Problem| match problem.is_organisations {
+        true => Check::fault("Policy", problem.for_user(), "An administrator has to correct the file."),
+        false => {
+            Check::fault("Rules", problem.to_string(), "Correct the file: until then pd goes on without it.")
+        }
+    };
+    let mut checks: Vec<_> = loaded.problems.iter().map(fault).collect();
     checks.extend(loaded.withheld.iter().map(|withheld| Check::note("Rules", withheld.to_string())));
+    let rules = &loaded.rules;
     if checks.is_empty() {
-        let files: Vec<_> = loaded.rules.files().map(Path::to_string_lossy).collect();
+        let files: Vec<_> = rules.files().map(|(_, file)| file.to_string_lossy()).collect();
         checks.push(Check::good(
             "Rules",
             if files.is_empty() { "the defaults".into() } else { files.join(", ") },
         ));
     }
+    if let Some(hash) = rules.policy.hash.as_ref().filter(|_| !rules.policy.is_broken) {
+        let gate = if rules.enforce { "the gate is on whatever the hook's flags, and " } else { "" };
+        checks.push(Check::good(
+            "Policy",
+            format!("{hash}: {gate}it locks {}", count(rules.locked.len(), "rule")),
+        ));
+    }
+    checks.extend(loaded.without_effect().into_iter().map(|note| Check::note("Rules", note)));
     checks
 }
 

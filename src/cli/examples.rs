@@ -15,6 +15,7 @@ const EXAMPLES: &[(&str, &[Example])] = &[
     ("pd status", &[
         ("This project, in the last month", "pd status --project . --since 30d"),
         ("As the command of a client's status line", "pd status --line"),
+        ("Every machine that reports to a database", "pd status --from fleet"),
     ]),
     ("pd show", &[
         ("What did it do here yesterday?", "pd show --brief --project . --since yesterday --until yesterday"),
@@ -31,6 +32,7 @@ const EXAMPLES: &[(&str, &[Example])] = &[
     ("pd install-hook", &[
         ("Record every project, and stop nothing", "pd install-hook"),
         ("In this project, also stop dangerous calls", "pd install-hook --project --enforce"),
+        ("As root, for every user and client", "pd install-hook --managed --undo"),
     ]),
     ("pd uninstall-hook", &[("Stop recording; the logs stay", "pd uninstall-hook")]),
     ("pd doctor", &[("Run it in a project, whose settings count too", "pd doctor")]),

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::sessions::{self, Choice, Logs};
 use super::{Global, Status, warn};
-use crate::query::{self, Item, Minimal};
+use crate::query::{Exporter, Item, Minimal};
 use crate::replay::Ledger;
 use crate::view::csv::Csv;
 use crate::view::style::count;
@@ -18,7 +18,8 @@ const COLUMNS: &str = "id timestamp agent.id agent.session_id agent.conversation
     outcome.result.rows_returned outcome.result.results_returned outcome.error.type resources.duration_ms resources.tokens_input \
     resources.tokens_output resources.cost_usd security.permission_level security.resources_accessed \
     security.sensitive_data_accessed security.tags security.rules security.risk security.verdict \
-    witness.seq witness.chain self_reported client";
+    witness.seq witness.chain self_reported client witness.call source.machine source.version source.enforce source.policy \
+    source.policy_broken";
 const MINIMAL_COLUMNS: &str = "timestamp hook_event_name agent.session_id action.type action.name action.tool_use_id outcome.status outcome.duration_ms";
 
 #[derive(clap::Args)]
@@ -72,16 +73,15 @@ fn each_entry(
     args: &Args,
     mut print: impl FnMut(Value) -> io::Result<()>,
 ) -> anyhow::Result<Status> {
-    let agent_id = query::agent_id();
     // Include archived sessions: an export without them would wrongly look complete.
     let chosen = logs.choose(&args.choice, true)?;
     chosen.warn_if_none(&args.choice.filters);
     let (mut status, mut replaced, mut refused) = (chosen.status, 0u64, 0u64);
     for id in chosen.sessions.iter().rev() {
-        let mut printed = Ok(());
+        let (mut printed, exporter) = (Ok(()), Exporter::new(&logs.folder, id, &[]));
         let read = Ledger::session(logs.sources(), id, |call| {
-            let Some(item) = Item::new(id, &call, agent_id.as_deref())
-                .filter(|_| printed.is_ok() && logs.filter.takes_call(&call))
+            let Some(item) =
+                Item::new(id, &call, &exporter).filter(|_| printed.is_ok() && logs.filter.takes_call(&call))
             else {
                 return;
             };

@@ -10,7 +10,7 @@ use crate::clients::{self, Client};
 use crate::config::locations;
 use crate::config::{self, Config, File, Loaded, Search};
 use crate::hook::Machine;
-use crate::model::ClientKind;
+use crate::model::{ClientKind, Layer};
 use crate::sys::disk;
 
 #[derive(clap::Args, Clone, Default)]
@@ -91,14 +91,18 @@ impl Global {
     }
 }
 
-/// Fails on a bad rules file, because a report that ignored the file would mislead.
+/// Fails on a bad rules file, because a report that ignored the file would mislead. An error in the organisation's file
+/// is only a warning, since the user cannot correct it.
 pub fn load_strictly(search: Search) -> anyhow::Result<Loaded> {
     let loaded = config::load(search);
-    if !loaded.problems.is_empty() {
-        bail!(loaded.problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
+    let (managed, own): (Vec<_>, Vec<_>) =
+        loaded.problems.iter().partition(|problem| problem.is_organisations);
+    if !own.is_empty() {
+        bail!(own.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
     }
+    managed.iter().for_each(|problem| warn(&problem.for_user()));
     // `config::load` compiles regular expressions lazily for the hook's sake, so validate them here.
-    for file in loaded.rules.files() {
+    for (_, file) in loaded.rules.files().filter(|(layer, _)| *layer != Layer::Organisation) {
         File::open(file)?.validate_and_merge(&Config::default())?;
     }
     warn_of_withheld(&loaded);

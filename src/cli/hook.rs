@@ -74,12 +74,6 @@ fn handle(
     args: &Args,
     global: &Global,
 ) -> anyhow::Result<Status> {
-    let payload = panics::catch(|| client.decode_raw(raw, None)).inspect_err(|_| {
-        // The event may have been a call, which must not run unchecked.
-        if args.enforce {
-            answer(client, Decision::after_fault(client.profile()));
-        }
-    })?;
     let project = client.project_from_environment();
     let hook = Hook {
         client,
@@ -92,6 +86,12 @@ fn handle(
         undo: args.undo,
         redact: args.redact,
     };
+    let payload = panics::catch(|| client.decode_raw(raw, None)).inspect_err(|_| {
+        // The event may have been a call, which must not run unchecked.
+        if hook.enforces_after_fault() {
+            answer(client, Decision::after_fault(client.profile()));
+        }
+    })?;
     let handled = hook.handle(&payload, chrono::Utc::now);
     answer(client, handled.decision);
     match handled.stored {

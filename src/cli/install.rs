@@ -8,6 +8,7 @@ use owo_colors::OwoColorize;
 
 use super::{Global, Status, stdout};
 use crate::audit;
+use crate::clients::Client;
 use crate::clients::setup::{HookCommand, SettingsEdit, SettingsTarget, for_shell};
 use crate::config;
 use crate::config::locations;
@@ -50,6 +51,9 @@ pub struct UninstallArgs {
     /// Only for this project: change its own file, such as .claude/settings.local.json
     #[arg(long, conflicts_with = "settings")]
     project: bool,
+    /// For every user of this machine: change the managed settings of each client, or of --client
+    #[arg(long, conflicts_with_all = ["settings", "project"])]
+    managed: bool,
     /// Print the new settings and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -59,6 +63,7 @@ impl UninstallArgs {
     fn edit(&self, global: &Global, hook: Option<&HookCommand>) -> anyhow::Result<SettingsEdit> {
         let target = match &self.settings {
             Some(file) => SettingsTarget::File(disk::absolute(file)),
+            None if self.managed => SettingsTarget::Managed,
             None if self.project => SettingsTarget::Project,
             None => SettingsTarget::User,
         };
@@ -78,6 +83,74 @@ impl UninstallArgs {
         super::warn(&format!("dry run: {} was not changed", edit.path.display()));
         Ok(None)
     }
+}
+
+/// The pd hook in one of a client's files. A file that cannot be read has none here; registering in it says why.
+pub fn registered(client: &dyn Client, target: SettingsTarget) -> Option<HookCommand> {
+    client.setup().edit_hooks(target, None).ok()?.former_hooks.into_iter().next()
+}
+
+/// Registers the hook with `modes` in the clients' managed settings, or with `None` removes it.
+fn change_managed(args: &UninstallArgs, modes: Option<Modes>, global: &Global) -> anyhow::Result<Status> {
+    let (mut out, mut status, mut notes) = (stdout(), Status::Success, Vec::new());
+    let barrier = sharing::barrier(Path::new(&own_path()?)).filter(|_| modes.is_some()).map(barrier_note);
+    for &kind in ClientKind::ALL.iter().filter(|kind| global.client.is_none_or(|named| named == **kind)) {
+        let global = &global.for_client(kind);
+        let change = || {
+            let mut hook = modes.map(|modes| hook_command(modes, global)).transpose()?;
+            // The administrator's own PD_AUDIT_DIR is no place for other users' logs.
+            if let Some(hook) = hook.as_mut().filter(|_| global.audit_dir.is_none())
+                && let Some(at) = hook.args.iter().position(|arg| arg == "--audit-dir")
+            {
+                hook.args.drain(at..at + 2);
+            }
+            let edit = args.edit(global, hook.as_ref())?;
+            if edit.is_changed || args.dry_run {
+                args.finish(&edit).map_err(|error| anyhow!("{error:#}. A managed install needs root."))?;
+            } else if hook.is_some() {
+                edit.share()?;
+            }
+            anyhow::Ok(edit)
+        };
+        let title = global.client().profile().title;
+        match change() {
+            Ok(_) if args.dry_run => {}
+            Ok(edit) => {
+                let done = match (modes.is_some(), edit.is_changed) {
+                    (true, true) => "registered in",
+                    (true, false) => "already in",
+                    (false, true) => "removed from",
+                    (false, false) => "not in",
+                };
+                writeln!(
+                    out,
+                    "{} {:<12} {done} {}",
+                    "✓".green(),
+                    title.bold(),
+                    safe::line(&edit.path.to_string_lossy())
+                )?;
+                notes.extend(edit.client_note.filter(|_| modes.is_some() && edit.is_changed));
+            }
+            Err(error) => {
+                super::warn(&format!("{title}: {error:#}"));
+                status = Status::Incomplete;
+            }
+        }
+    }
+    notes.extend(
+        barrier.into_iter().chain(modes.filter(|modes| modes.redact).map(|_| REDACTION_LIMITS.into())),
+    );
+    for note in notes.iter().filter(|_| !args.dry_run) {
+        writeln!(out, "{} {}", "!".yellow(), safe::wrap(note, 78).join("\n  "))?;
+    }
+    Ok(status)
+}
+
+fn barrier_note(path: &Path) -> String {
+    format!(
+        "Other users cannot run this pd: only its owner can open {}. Install it elsewhere.",
+        path.display()
+    )
 }
 
 /// The command that the client is to run.
@@ -103,6 +176,9 @@ pub fn hook_command(args: Modes, global: &Global) -> anyhow::Result<HookCommand>
 }
 
 pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
+    if target.managed {
+        return change_managed(target, Some(*args), global);
+    }
     let (folder, hook) = (global.folder(), hook_command(*args, global)?);
     let edit = target.edit(global, Some(&hook))?;
     let backup = if edit.is_changed || target.dry_run { target.finish(&edit)? } else { None };
@@ -123,7 +199,8 @@ pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Globa
         row(&mut out, "Replaced", &old.to_string())?;
     }
     row(&mut out, "Logs", &folder.path().to_string_lossy())?;
-    let mode = match (args.enforce, args.redact) {
+    let rules = global.search_rules(config::load).rules;
+    let mode = match (args.enforce || rules.enforce, args.redact || rules.redact) {
         (true, true) => "enforce and redact",
         (true, false) => "enforce",
         (false, true) => "redact: only a call that carries a mask is stopped (see --enforce)",
@@ -141,13 +218,8 @@ pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Globa
         "capture: metadata".bold(),
         locations::USER_RULES
     )?;
-    let barrier = sharing::barrier(Path::new(&hook.program)).filter(|_| !edit.shared.is_empty());
-    let barrier = barrier.map(|path| {
-        format!(
-            "Other users cannot run this pd: only its owner can open {}. Install it elsewhere.",
-            path.display()
-        )
-    });
+    let barrier =
+        sharing::barrier(Path::new(&hook.program)).filter(|_| !edit.shared.is_empty()).map(barrier_note);
     let limits = args.redact.then(|| REDACTION_LIMITS.to_owned());
     for note in edit.client_note.iter().chain(&barrier).chain(&limits) {
         writeln!(out, "{} {}\n", "!".yellow(), safe::wrap(note, 78).join("\n  "))?;
@@ -164,6 +236,9 @@ pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Globa
 }
 
 pub fn uninstall(args: &UninstallArgs, global: &Global) -> anyhow::Result<Status> {
+    if args.managed {
+        return change_managed(args, None, global);
+    }
     let edit = args.edit(global, None)?;
     let mut out = stdout();
     if edit.is_changed {

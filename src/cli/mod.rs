@@ -16,6 +16,7 @@ mod doctor;
 mod examples;
 mod export;
 mod filters;
+mod fleet;
 mod global;
 mod help;
 mod hook;

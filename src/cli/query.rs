@@ -8,16 +8,16 @@ use chrono::Utc;
 use super::filters::Filters;
 use super::sessions::{self, Logs};
 use super::{Global, Status};
-use crate::query::{self, By, EffectFilter, FEW_CALLS, PathFilter, Query, Question};
+use crate::query::{self, By, EffectFilter, FEW_CALLS, PathFilter, Query, Question, Whose};
 use crate::view::csv::Csv;
-use crate::view::{json, style, table};
+use crate::view::{json, safe, style, table};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// recent, failed, cost, security or outcomes
     #[arg(value_name = "NAME", value_parser = question)]
     question: Question,
-    /// Sum `cost` by project, session, model, client or day [default: by day and agent]
+    /// Sum by project, session, model, client or day; with --from, by user or machine too
     #[arg(long, value_name = "WHAT", value_parser = by)]
     by: Option<By>,
     /// Only this session: its id, or the start of it
@@ -38,8 +38,14 @@ pub struct Args {
     #[arg(long)]
     host: Option<String>,
     /// Ask this PostgreSQL sink, not the local logs
-    #[arg(long, value_name = "SINK", conflicts_with_all = ["path", "host", "session", "project", "severity"])]
+    #[arg(long, value_name = "SINK", conflicts_with_all = ["path", "host", "session", "severity"])]
     from: Option<String>,
+    /// With --from: only this user
+    #[arg(long, requires = "from", value_name = "NAME")]
+    user: Option<String>,
+    /// With --from: only this machine: the start of its id, or its host's name
+    #[arg(long, requires = "from", value_name = "ID|HOST")]
+    machine: Option<String>,
     /// How to print the answer
     #[arg(long, default_value = "text", ignore_case = true)]
     format: Format,
@@ -57,11 +63,18 @@ fn question(name: &str) -> Result<Question, &'static str> {
 }
 
 fn by(name: &str) -> Result<By, &'static str> {
-    By::named(name).ok_or("expected project, session, model, client or day")
+    By::named(name).ok_or("expected project, session, model, client, day, user or machine")
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
-    ensure!(args.by.is_none() || args.question == Question::Cost, "--by goes with `pd query cost`");
+    ensure!(
+        args.by != Some(By::Model) || args.question == Question::Cost,
+        "--by model goes with `pd query cost`"
+    );
+    ensure!(
+        !matches!(args.by, Some(By::User | By::Machine)) || args.from.is_some(),
+        "these logs are of one user and one machine; --from asks a sink about several"
+    );
     let is_of_some_calls = args.tool.is_some()
         || args.path.is_some()
         || args.host.is_some()
@@ -71,8 +84,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         args.by != Some(By::Model) || !(is_of_some_calls || args.from.is_some()),
         "a call's entry names no model, so --by model works only on whole local turns"
     );
-    ensure!(args.by != Some(By::Project) || args.from.is_none(), "a call's entry names no project");
-    let logs = Logs::filtered(global, &args.filters)?;
+    // A store knows a project by its name, which need not be recorded here.
+    let mut local = args.filters.clone();
+    let project = local.project.take_if(|_| args.from.is_some());
+    let whose = Whose { user: args.user.clone(), machine: args.machine.clone(), project };
+    let logs = Logs::filtered(global, &local)?;
     let path = args.path.as_deref().map(PathFilter::new).transpose().context("--path")?;
     let filter = EffectFilter { path, host: args.host.clone() };
     // A question about a file, a host or a session has no time limit by default, nor has one with another filter.
@@ -88,6 +104,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         by: args.by,
         agent: args.agent.clone(),
         tool: args.tool.clone(),
+        whose,
     };
 
     let mut why_none = None;
@@ -130,7 +147,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     match args.format {
         Format::Text if table.rows.is_empty() => writeln!(out, "{why_none}")?,
         Format::Text => {
-            let table = if args.by.is_some() { table.with_total() } else { table };
+            let table = if args.by.is_some() && args.question != Question::Outcomes {
+                table.with_total()
+            } else {
+                table
+            };
             table::text(&mut out, &table, &sessions::from_home(), style::width())?;
             if let Some(since) =
                 query.filter.window.since.filter(|_| args.by.is_some() && args.filters.since.is_none())
@@ -156,7 +177,11 @@ fn empty_message(query: &Query, filters: &Filters) -> String {
         _ => "No such calls".into(),
     };
     let others = Filters { since: None, ..filters.clone() };
-    let what = if others.is_set() { format!("{what} with{}", others.flags()) } else { what };
+    let whose = [("user", &query.whose.user), ("machine", &query.whose.machine)];
+    let whose =
+        whose.iter().filter_map(|(flag, value)| Some(format!(" --{flag} {}", safe::line(value.as_ref()?))));
+    let flags = others.flags() + &whose.collect::<String>();
+    let what = if flags.is_empty() { what } else { format!("{what} with{flags}") };
     match query.filter.window.since {
         since @ Some(_) => format!("{what} since {}. --since looks further back.", style::minute(since)),
         None => format!("{what} in any recorded session."),

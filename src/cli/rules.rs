@@ -1,7 +1,7 @@
 //! `pd rules`
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 
@@ -18,7 +18,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Print the rules in force here, and the file that set each
+    /// Print the rules in force here, and the layer and file that set each
     Show {
         /// How to print them
         #[arg(long, default_value = "text", ignore_case = true)]
@@ -42,8 +42,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     match &args.action {
         Action::Show { format } => global.search_rules(|search| show(search, *format))?,
         Action::Check { file } => {
-            return global
-                .search_rules(|search| check(Search { only: file.as_deref().or(search.only), ..search }));
+            return global.search_rules(|search| check(file.as_deref(), search));
         }
         Action::Explain { rule } => explain(rule.as_deref())?,
         Action::Trust => global.search_rules(trust_project)?,
@@ -52,17 +51,20 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 }
 
 fn show(search: Search, format: Format) -> anyhow::Result<()> {
-    let Loaded { rules, withheld, .. } = load_strictly(search)?;
+    let loaded = load_strictly(search)?;
+    loaded.without_effect().iter().for_each(|note| warn(note));
+    let Loaded { rules, withheld, .. } = loaded;
     match format {
-        Format::Text => view::rules::settings(&mut stdout(), rules.settings())?,
+        Format::Text => view::rules::in_force(&mut stdout(), &rules)?,
         Format::Json => view::json::pretty(&mut stdout(), &view::rules::json(&rules, withheld.as_ref()))?,
     }
     Ok(())
 }
 
-fn check(search: Search) -> anyhow::Result<Status> {
-    let files: Vec<_> =
-        [search.own_file(), search.project_file()].into_iter().filter_map(Result::transpose).collect();
+fn check(named: Option<&Path>, search: Search) -> anyhow::Result<Status> {
+    let search = Search { only: named.or(search.only), ..search };
+    let own = [search.own_file(), search.project_file()].into_iter().filter_map(Result::transpose);
+    let files: Vec<_> = search.managed_files().filter(|_| named.is_none()).chain(own).collect();
     if files.is_empty() {
         writeln!(stdout(), "No rules file applies here: pd uses its defaults.")?;
     }
@@ -98,13 +100,12 @@ fn trust_project(search: Search) -> anyhow::Result<()> {
         bail!("a file named by --rules needs no trust; run this in a project, without --rules");
     }
     let file = search.project_file()?.context("no project's pd-rules.yaml in this folder or its git root")?;
-    let own = search
-        .own_file()?
-        .map(|own| own.validate_and_merge(&Config::default()))
-        .transpose()?
-        .unwrap_or_default();
-    let (before, after) = (config::load(search).rules, file.validate_and_merge(&own)?);
+    for each in search.own_file()?.iter().chain([&file]) {
+        each.validate_and_merge(&Config::default())?;
+    }
+    let before = config::load(search).rules;
     trust::pin(search.audit, &file)?;
+    let after = config::load(search).rules;
 
     let pairs = after.settings().zip(before.settings());
     let changes: Vec<_> = pairs.filter(|(new, old)| new.value != old.value).map(|(new, _)| new).collect();

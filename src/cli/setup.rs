@@ -8,7 +8,7 @@ use owo_colors::OwoColorize;
 
 use super::install::{self, Modes, REDACTION_LIMITS};
 use super::{Global, Status, doctor, import, sessions, status, stdout, warn};
-use crate::clients::setup::{Health, HookCommand, SettingsTarget};
+use crate::clients::setup::{Health, SettingsTarget};
 use crate::clients::{self, Client};
 use crate::config::locations;
 use crate::model::ClientKind;
@@ -43,11 +43,6 @@ fn is_installed(client: &dyn Client) -> bool {
         || std::env::split_paths(&folders).any(|folder| folder.join(client.profile().kind.name()).is_file())
 }
 
-/// A file that cannot be read has no hook here. Registering in it says why.
-fn registered(client: &dyn Client) -> Option<HookCommand> {
-    client.setup().edit_hooks(SettingsTarget::User, None).ok()?.former_hooks.into_iter().next()
-}
-
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let mut out = stdout();
     let mut found: Vec<_> = ClientKind::ALL
@@ -64,7 +59,8 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             global.client().profile().title
         )?;
     }
-    let former: Vec<_> = found.iter().map(|client| registered(*client)).collect();
+    let former: Vec<_> =
+        found.iter().map(|client| install::registered(*client, SettingsTarget::User)).collect();
     let kept = |option| former.iter().flatten().find_map(|hook| hook.option(option)).map(PathBuf::from);
     let is_named =
         global.audit_dir.is_some() || std::env::var_os("PD_AUDIT_DIR").is_some_and(|dir| !dir.is_empty());
@@ -76,6 +72,16 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 
     let (mut status, mut notes, mut all_modes) = (Status::Success, Vec::new(), Vec::new());
     for (client, own) in found.iter().zip(&former) {
+        // A second hook would record each event twice.
+        if own.is_none() && install::registered(*client, SettingsTarget::Managed).is_some() {
+            writeln!(
+                out,
+                "{} {:<12} hook registered by your organisation",
+                "✓".green(),
+                client.profile().title.bold()
+            )?;
+            continue;
+        }
         // A client that is new to pd gets what the user chose for the others.
         let had = |flag| {
             own.as_ref().map_or(former.iter().flatten().any(|hook| hook.has(flag)), |hook| hook.has(flag))
@@ -167,7 +173,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     let removals: Vec<_> =
         all_modes.iter().map(|(kind, _)| format!("pd uninstall-hook --client {kind}")).collect();
-    row("To remove", format!("{}; then delete those folders", removals.join("; ")))?;
+    if !removals.is_empty() {
+        row("To remove", format!("{}; then delete those folders", removals.join("; ")))?;
+    }
     writeln!(out)?;
     Ok(status.max(status::run(&status::Args::default(), global)?))
 }

@@ -87,7 +87,7 @@ fn open_sinks<'a>(
     status: &mut Status,
     on_error: impl Fn(Sink, &anyhow::Error),
 ) -> Vec<(Sink<'a>, Destination)> {
-    let open_sinks = |sink: &Sink<'a>| {
+    let open = |sink: &Sink<'a>| {
         let destination = sink.open(folder).inspect_err(|error| {
             warn(&format!("{error:#}"));
             on_error(*sink, error);
@@ -96,7 +96,7 @@ fn open_sinks<'a>(
         });
         Some((*sink, destination.ok()?))
     };
-    sinks.iter().filter_map(open_sinks).collect()
+    sinks.iter().filter_map(open).collect()
 }
 
 fn push(logs: &Logs, args: &PushArgs) -> anyhow::Result<Status> {

@@ -10,6 +10,7 @@ use super::filters::Filters;
 use super::sessions::{self, Logs};
 use super::{Format, Global, Status, doctor, stdout};
 use crate::clients::setup::{Health, Installation};
+use crate::config::Config;
 use crate::hook::permits;
 use crate::model::{ClientKind, Severity};
 use crate::replay::Standing;
@@ -26,6 +27,9 @@ pub struct Args {
     /// Print one short line, for a client's status line
     #[arg(long, conflicts_with_all = ["verbose", "format"])]
     line: bool,
+    /// Show every machine that reports to this postgres sink
+    #[arg(long, value_name = "SINK", conflicts_with_all = ["line", "verbose", "project", "client", "severity", "rule"])]
+    from: Option<String>,
     /// Show everything, the calls that were stopped or failed too
     #[arg(short, long)]
     verbose: bool,
@@ -56,6 +60,9 @@ fn line_file(args: &Args, global: &Global) -> PathBuf {
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    if let Some(sink) = &args.from {
+        return super::fleet::status(sink, &args.filters, args.format.unwrap_or(Format::Text), global);
+    }
     let cache = line_file(args, global);
     if args.line && print_if_fresh(&cache) {
         return Ok(Status::Success);
@@ -72,7 +79,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         Filters { since: filters.since.clone(), until: filters.until.clone(), ..Filters::default() }.flags();
     let screen = Screen {
         watched: &Vec::from_iter(
-            ClientKind::ALL.iter().filter_map(|client| watched(&global.for_client(*client))),
+            ClientKind::ALL.iter().filter_map(|client| watched(&global.for_client(*client), &logs.rules)),
         ),
         paused_until: permits::paused_until(&logs.folder),
         standing: &Standing::of(&chosen.sessions, logs.filter.window, least),
@@ -106,14 +113,14 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
 }
 
 /// `None` if the hook is not registered in this client.
-fn watched(global: &Global) -> Option<Watched> {
+fn watched(global: &Global, rules: &Config) -> Option<Watched> {
     let installation = global.client().setup().installation(None);
     let hook = installation.hook()?;
     Some(Watched {
         client: global.client().profile().kind,
-        enforces: hook.has("--enforce"),
+        enforces: hook.has("--enforce") || rules.enforce,
         saves_files: hook.has("--undo"),
-        redacts: hook.has("--redact"),
+        redacts: hook.has("--redact") || rules.redact,
         faults: faults(&*installation, global),
     })
 }

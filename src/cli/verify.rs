@@ -19,6 +19,9 @@ pub struct Args {
     /// Also compare with a witness's file or a postgres sink, to detect a log that was rewritten or deleted
     #[arg(long, value_name = "FILE|SINK")]
     against: Option<PathBuf>,
+    /// Check every machine's entries in this postgres sink, with no log
+    #[arg(long, value_name = "SINK", conflicts_with_all = ["against", "allow_missing_head"])]
+    from: Option<String>,
     /// Accept a log that was copied without its head file
     #[arg(long)]
     allow_missing_head: bool,
@@ -69,6 +72,9 @@ fn with_sinks<'a>(against: &Path, global: &'a Global) -> anyhow::Result<Option<L
 }
 
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
+    if let Some(sink) = &args.from {
+        return super::fleet::verify(sink, args.selection.session.as_deref(), args.format, global);
+    }
     let folder = global.folder();
     let key = ChainKey::from_env()?;
     let options = Options { allow_missing_head: args.allow_missing_head };
@@ -77,7 +83,15 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let witness = args.against.as_deref().map(|against| Witness::open(against, logs.as_ref())).transpose()?;
     let known = match &witness {
         Some(Witness::File(file)) => file.sessions(),
-        Some(Witness::Store(store)) => store.sessions(args.selection.session.as_deref())?,
+        Some(Witness::Store(store)) => {
+            let own = store.sessions(args.selection.session.as_deref())?;
+            if own.may_miss_a_wipe {
+                warn(
+                    "the store has no entry from this machine. If it was wiped, only `identify: [user, host]` would show that",
+                );
+            }
+            own.sessions
+        }
         None => Vec::new(),
     };
     let ids = args.selection.among(&folder, known)?;

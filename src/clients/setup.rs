@@ -79,6 +79,8 @@ pub enum SettingsTarget {
     User,
     /// The project's file that is not shared, because the binary's path is valid only on this machine.
     Project,
+    /// The file in the client's managed configuration, which holds for every user and which they cannot turn off.
+    Managed,
     File(AbsPath),
 }
 
@@ -98,6 +100,8 @@ pub struct SettingsEdit {
     pub client_note: Option<String>,
     /// For a file that applies to every user: that file, and the folders that they need to be able to enter.
     pub shared: Vec<PathBuf>,
+    /// A second file that has to change with this one.
+    pub companion: Option<Box<SettingsEdit>>,
     /// Other settings files that run a different pd hook.
     pub other_files: Vec<PathBuf>,
     /// If the file enables pd's plugin, the command that removes the plugin.
@@ -128,12 +132,22 @@ impl SettingsEdit {
         };
         let backup = write().with_context(|| format!("cannot write {}", self.path.display()))?;
         self.share()?;
+        self.companion
+            .iter()
+            .filter(|other| other.is_changed)
+            .try_for_each(|other| other.save().map(drop))?;
         Ok(backup)
+    }
+
+    /// Makes this the edit of a file for all users, which lies at or below the client's managed `folder`.
+    pub fn for_all_users(self, folder: &str) -> Self {
+        let shared = self.path.ancestors().take_while(|path| path.starts_with(folder)).map(Path::to_owned);
+        Self { shared: shared.collect(), ..self }
     }
 
     /// Lets every user read a file that applies to them all. The client runs without a file that it cannot read.
     pub fn share(&self) -> anyhow::Result<()> {
-        self.shared.iter().try_for_each(|path| {
+        self.shared.iter().filter(|path| path.exists()).try_for_each(|path| {
             sharing::share(path).with_context(|| format!("cannot let other users read {}", path.display()))
         })
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::keys::{KEYS, REGEX_KEYS, Untrusted};
+use super::keys::{Hold, KEYS, REGEX_KEYS, Untrusted};
 use super::regexes::Pattern;
 use super::yaml::{self, Entries, Fault, Fields, Node};
 use super::{Config, Source};
@@ -24,6 +24,8 @@ pub struct Problem {
     pub line: Option<usize>,
     pub cause: String,
     pub dropped: Dropped,
+    /// Whether the file is the organisation's, which the user cannot correct.
+    pub is_organisations: bool,
 }
 
 /// What the hook leaves out because of an error.
@@ -35,7 +37,24 @@ pub enum Dropped {
 
 impl Problem {
     pub(super) fn new(file: &Path, cause: impl ToString) -> Self {
-        Self { file: file.into(), line: None, cause: cause.to_string(), dropped: Dropped::File }
+        Self {
+            file: file.into(),
+            line: None,
+            cause: cause.to_string(),
+            dropped: Dropped::File,
+            is_organisations: false,
+        }
+    }
+
+    /// What the user is told of an error in the organisation's file.
+    pub fn for_user(&self) -> String {
+        let effect = match self.dropped {
+            Dropped::Entry => "the gate is on, and the file's other entries apply",
+            Dropped::File => "the gate and redaction are on, and every rule is locked",
+        };
+        format!(
+            "Your organisation's rules have an error; tell your administrator. Until it is corrected, {effect}. {self}"
+        )
     }
 }
 
@@ -51,6 +70,15 @@ pub struct File {
     text: String,
 }
 
+/// The configuration with one more file in it.
+pub(super) struct Merged {
+    pub rules: Config,
+    /// The keys that wait for trust.
+    pub withheld: Vec<&'static str>,
+    /// The file without its bad entries.
+    pub document: Node,
+}
+
 impl File {
     /// `None` if there is no such file.
     pub fn find(path: &Path) -> Result<Option<Self>, Problem> {
@@ -64,6 +92,17 @@ impl File {
 
     pub fn open(path: &Path) -> Result<Self, Problem> {
         Self::find(path)?.ok_or_else(|| Problem::new(path, "no such file"))
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The file with only those top-level keys whose lines are valid YAML by themselves.
+    pub(super) fn without_broken_blocks(&self) -> Self {
+        let lines: Vec<&str> = self.text.split_inclusive('\n').collect();
+        let blocks = lines.chunk_by(|_, next| !next.starts_with(char::is_alphabetic)).map(<[_]>::concat);
+        Self { path: self.path.clone(), text: blocks.filter(|block| yaml::parse(block).is_ok()).collect() }
     }
 
     pub(super) fn hash(&self) -> String {
@@ -83,15 +122,15 @@ impl File {
         yaml::parse(&self.text).and_then(read).map_err(|fault| self.problem(fault, Dropped::File))
     }
 
-    /// `base` with this file merged in, and the keys that wait for trust. Each bad entry is dropped and added to
-    /// `problems`. The file is left out only if it is not YAML, or has too many errors.
+    /// `base` with this file merged in. Each bad entry is dropped and added to `problems`. The file is left out only if
+    /// it is not YAML, or has too many errors.
     pub(super) fn merge(
         &self,
         base: &Config,
         layer: Layer,
         trusted: bool,
         problems: &mut Vec<Problem>,
-    ) -> Result<(Config, Vec<&'static str>), Problem> {
+    ) -> Result<Merged, Problem> {
         let mut document = yaml::parse(&self.text).map_err(|fault| self.problem(fault, Dropped::File))?;
         let entries_of = |name: &str| {
             KEYS.iter()
@@ -103,7 +142,7 @@ impl File {
                 .fields(&key_names())
                 .and_then(|fields| self.merge_fields(&fields, base, layer, trusted));
             match merged {
-                Ok(merged) => return Ok(merged),
+                Ok((rules, withheld)) => return Ok(Merged { rules, withheld, document }),
                 Err(fault) if document.remove_entry(&fault, entries_of) => {
                     problems.push(self.problem(fault, Dropped::Entry))
                 }
@@ -120,7 +159,7 @@ impl File {
         if let Some((number, _)) = near.find(|(_, text)| text.contains('\u{a0}')) {
             cause += &format!("; line {number} has a no-break space, as text copied from a web page does");
         }
-        Problem { file: self.path.clone(), line, cause, dropped }
+        Problem { file: self.path.clone(), line, cause, dropped, is_organisations: false }
     }
 
     fn merge_fields(
@@ -142,6 +181,9 @@ impl File {
                 Untrusted::Applies => {
                     read(&mut rules)?;
                     applied.push(key.name);
+                    if let (Layer::Organisation, Hold::Added(rule) | Hold::Apart(rule)) = (layer, key.hold) {
+                        rules.lock([rule]);
+                    }
                 }
                 Untrusted::Waits => {
                     let if_trusted = if_trusted.get_or_insert_with(|| base.clone());
@@ -151,11 +193,11 @@ impl File {
             }
         }
         rules.scopes.retain(|folders| !folders.0.is_empty());
-        rules.sources.push(Source { file: self.path.clone(), keys: applied, hash: self.hash() });
+        rules.sources.push(Source { layer, file: self.path.clone(), keys: applied, hash: self.hash() });
         Ok((rules, withheld))
     }
 }
 
-fn key_names() -> Vec<&'static str> {
+pub(super) fn key_names() -> Vec<&'static str> {
     KEYS.iter().map(|key| key.name).collect()
 }

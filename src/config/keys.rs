@@ -8,12 +8,13 @@ use super::paths::PathPattern;
 use super::prices::Price;
 use super::regexes::Pattern;
 use super::yaml::{Entries, Fault, Node};
-use super::{Alert, Config, Hosts, NamedSink, PathPatterns, Patterns, Protect, Taint};
-use crate::model::{Capture, Detector, Layer, Severity};
+use super::{Alert, Config, Hosts, NamedSink, PathPatterns, Patterns, Protect, Taint, catalog};
+use crate::model::{Capture, Detector, Layer, Rule, Severity};
 
 pub struct Key {
     pub name: &'static str,
     pub untrusted: Untrusted,
+    pub hold: Hold,
     pub entries: Entries,
     /// Merges a file's value into the configuration so far.
     pub read: fn(&mut Config, &Node, Layer) -> Result<(), Fault>,
@@ -30,11 +31,55 @@ pub enum Untrusted {
     Waits,
 }
 
+/// How a key of an organisation's file is kept from being loosened.
+#[derive(Clone, Copy)]
+pub enum Hold {
+    /// Its entries are added to those of the other files, and it locks this rule.
+    Added(Rule),
+    /// It locks this rule, which is then judged by the organisation's value as well as by the user's.
+    Apart(Rule),
+    /// It is read again after the other files. The function then takes back what was stricter in those.
+    Again(fn(&mut Config, &Config)),
+    Nothing,
+}
+
+/// The organisation's value holds, since no value is stricter than another.
+const FIXED: Hold = Hold::Again(|_, _| {});
+
 pub const KEYS: &[Key] = &[
+    Key {
+        name: "enforce",
+        entries: Entries::Whole,
+        untrusted: Untrusted::Waits,
+        hold: FIXED,
+        read: |rules, node, _| node.flag().map(|on| rules.enforce |= on),
+        show: |rules| json!(rules.enforce),
+    },
+    Key {
+        name: "redact",
+        entries: Entries::Whole,
+        untrusted: Untrusted::Waits,
+        hold: FIXED,
+        read: |rules, node, _| node.flag().map(|on| rules.redact |= on),
+        show: |rules| json!(rules.redact),
+    },
+    Key {
+        name: "locked",
+        entries: Entries::Items,
+        untrusted: Untrusted::Applies,
+        hold: Hold::Nothing,
+        read: |rules, node, layer| {
+            let named = node.texts(catalog::lookup)?.concat();
+            rules.lock(named.into_iter().filter(|_| layer == Layer::Organisation));
+            Ok(())
+        },
+        show: |rules| json!(rules.locked),
+    },
     Key {
         name: "capture",
         entries: Entries::Whole,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: |rules, node, _| node.choice(Capture::ALL, Capture::name).map(|level| rules.capture = level),
         show: |rules| json!(rules.capture),
     },
@@ -42,6 +87,7 @@ pub const KEYS: &[Key] = &[
         name: "taint",
         entries: Entries::Whole,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(|rules, below| rules.taint = rules.taint.max(below.taint)),
         read: |rules, node, _| node.choice(Taint::ALL, Taint::name).map(|taint| rules.taint = taint),
         show: |rules| json!(rules.taint),
     },
@@ -49,6 +95,7 @@ pub const KEYS: &[Key] = &[
         name: "protect",
         entries: Entries::InnerItems,
         untrusted: Untrusted::Applies,
+        hold: Hold::Added(Rule::Protected),
         read: |rules, node, layer| {
             node.items()
                 .iter()
@@ -60,6 +107,7 @@ pub const KEYS: &[Key] = &[
         name: "exceptions",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: Hold::Nothing,
         read: |rules, node, layer| {
             node.items()
                 .iter()
@@ -71,6 +119,9 @@ pub const KEYS: &[Key] = &[
         name: "trusted_hosts",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(|rules, below| {
+            rules.trusted_hosts = rules.trusted_hosts.within(&below.trusted_hosts)
+        }),
         read: |rules, node, _| node.texts(Hosts::parse).map(|hosts| rules.trusted_hosts = Hosts(hosts)),
         show: |rules| json!(rules.trusted_hosts),
     },
@@ -78,6 +129,7 @@ pub const KEYS: &[Key] = &[
         name: "markers",
         entries: Entries::Items,
         untrusted: Untrusted::Applies,
+        hold: Hold::Added(Rule::InternalOut),
         read: |rules, node, _| {
             node.texts(|text| Ok(text.into())).map(|markers| rules.markers.extend(markers))
         },
@@ -87,6 +139,7 @@ pub const KEYS: &[Key] = &[
         name: "redact_personal_data",
         entries: Entries::Whole,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(|rules, below| rules.redact_personal_data |= below.redact_personal_data),
         read: |rules, node, _| node.flag().map(|on| rules.redact_personal_data = on),
         show: |rules| json!(rules.redact_personal_data),
     },
@@ -94,6 +147,7 @@ pub const KEYS: &[Key] = &[
         name: "project_boundary",
         entries: Entries::Whole,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(|rules, below| rules.project_boundary |= below.project_boundary),
         read: |rules, node, _| node.flag().map(|on| rules.project_boundary = on),
         show: |rules| json!(rules.project_boundary),
     },
@@ -101,6 +155,7 @@ pub const KEYS: &[Key] = &[
         name: "scope_dirs",
         entries: Entries::Items,
         untrusted: Untrusted::Applies,
+        hold: Hold::Apart(Rule::Outside),
         read: |rules, node, _| node.texts(scope_dir).map(|folders| rules.scopes.push(PathPatterns(folders))),
         show: |rules| match rules.scopes.as_slice() {
             [only] => json!(only),
@@ -111,6 +166,7 @@ pub const KEYS: &[Key] = &[
         name: "quiet_paths",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(|rules, below| rules.quiet_paths = rules.quiet_paths.within(&below.quiet_paths)),
         read: |rules, node, _| {
             node.texts(PathPattern::in_project).map(|list| rules.quiet_paths = PathPatterns(list))
         },
@@ -120,6 +176,7 @@ pub const KEYS: &[Key] = &[
         name: "sensitive_patterns",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: Hold::Apart(Rule::Sensitive),
         read: |rules, node, _| {
             node.texts(PathPattern::anywhere).map(|list| rules.sensitive_patterns = Some(PathPatterns(list)))
         },
@@ -129,6 +186,7 @@ pub const KEYS: &[Key] = &[
         name: "escalation_patterns",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: Hold::Apart(Rule::Escalation),
         read: |rules, node, _| {
             node.texts(Pattern::parse).map(|list| rules.escalation_patterns = Some(Patterns(list)))
         },
@@ -138,6 +196,7 @@ pub const KEYS: &[Key] = &[
         name: "never_downgrade_patterns",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: Hold::Apart(Rule::Catastrophic),
         read: |rules, node, _| {
             node.texts(Pattern::parse).map(|list| rules.never_downgrade_patterns = Some(Patterns(list)))
         },
@@ -147,6 +206,7 @@ pub const KEYS: &[Key] = &[
         name: "detectors",
         entries: Entries::Fields,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(|rules, below| rules.disabled.retain(|detector| !below.enabled(*detector))),
         read: read_detectors,
         show: |rules| {
             Detector::ALL.iter().map(|detector| (detector.name(), rules.enabled(*detector))).collect()
@@ -156,6 +216,7 @@ pub const KEYS: &[Key] = &[
         name: "severity",
         entries: Entries::Fields,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(keep_higher_severities),
         read: read_severity,
         show: |rules| {
             SEVERITIES
@@ -168,6 +229,10 @@ pub const KEYS: &[Key] = &[
         name: "off_task_overlap_threshold",
         entries: Entries::Whole,
         untrusted: Untrusted::Waits,
+        hold: Hold::Again(|rules, below| {
+            rules.off_task_overlap_threshold =
+                rules.off_task_overlap_threshold.max(below.off_task_overlap_threshold);
+        }),
         read: |rules, node, _| {
             rules.off_task_overlap_threshold =
                 node.number("a number from 0 to 1", |n| (0.0..=1.0).contains(&n))?;
@@ -179,6 +244,7 @@ pub const KEYS: &[Key] = &[
         name: "storage",
         entries: Entries::Fields,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: read_storage,
         show: |rules| json!({"retention_days": rules.retention_days}),
     },
@@ -186,6 +252,7 @@ pub const KEYS: &[Key] = &[
         name: "prices",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: |rules, node, _| {
             node.items().iter().try_for_each(|item| Price::read(item).map(|price| rules.prices.0.push(price)))
         },
@@ -195,6 +262,7 @@ pub const KEYS: &[Key] = &[
         name: "rotation",
         entries: Entries::Fields,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: |rules, node, _| rules.rotation.read(node),
         show: |rules| json!(rules.rotation),
     },
@@ -202,6 +270,7 @@ pub const KEYS: &[Key] = &[
         name: "retention",
         entries: Entries::Fields,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: |rules, node, _| rules.retention.read(node),
         show: |rules| json!(rules.retention),
     },
@@ -209,6 +278,7 @@ pub const KEYS: &[Key] = &[
         name: "undo",
         entries: Entries::Fields,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: |rules, node, _| rules.undo.read(node),
         show: |rules| json!(rules.undo),
     },
@@ -216,13 +286,15 @@ pub const KEYS: &[Key] = &[
         name: "sink",
         entries: Entries::Whole,
         untrusted: Untrusted::Waits,
-        read: |rules, node, _| rules.witness.read(node),
+        hold: FIXED,
+        read: |rules, node, layer| rules.witness.read(node, layer),
         show: |rules| json!(rules.witness),
     },
     Key {
         name: "sinks",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: read_sinks,
         show: |rules| json!(rules.sinks),
     },
@@ -230,6 +302,7 @@ pub const KEYS: &[Key] = &[
         name: "alerts",
         entries: Entries::Items,
         untrusted: Untrusted::Waits,
+        hold: FIXED,
         read: |rules, node, _| node.items().iter().try_for_each(|item| Alert::read(&mut rules.alerts, item)),
         show: |rules| json!(rules.alerts),
     },
@@ -285,6 +358,16 @@ fn read_severity(rules: &mut Config, node: &Node, _: Layer) -> Result<(), Fault>
         };
     }
     Ok(())
+}
+
+fn keep_higher_severities(rules: &mut Config, below: &Config) {
+    for (key, usual) in SEVERITIES {
+        let of = |rules: &Config| rules.severities.get(key).copied().unwrap_or(usual);
+        match of(rules).max(of(below)) {
+            severity if severity == usual => rules.severities.remove(key),
+            severity => rules.severities.insert(key, severity),
+        };
+    }
 }
 
 fn read_storage(rules: &mut Config, node: &Node, _: Layer) -> Result<(), Fault> {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::managed::{self, Organisation};
 use super::{Config, File, Problem, locations, trust};
 use crate::model::Layer;
 use crate::sys::disk;
@@ -12,7 +13,7 @@ const FILE_NAME: &str = "pd-rules.yaml";
 
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
-    /// The file of `--rules`, which is trusted and replaces all others.
+    /// The file of `--rules`, which is trusted and replaces the user's and the project's.
     pub only: Option<&'a Path>,
     pub home: &'a str,
     /// A folder whose file applies, else that of its git root.
@@ -26,6 +27,9 @@ pub struct Loaded {
     /// One for each entry or file that was left out.
     pub problems: Vec<Problem>,
     pub withheld: Option<Withheld>,
+    /// The configuration before the organisation's keys were read again, if it has a file.
+    below: Option<Config>,
+    valid_managed: Vec<File>,
 }
 
 /// The keys of a project's file that wait for the user's trust.
@@ -55,11 +59,17 @@ impl Search<'_> {
         let folders = [Some(self.project), disk::git_root(self.project)].into_iter().flatten();
         let files: BTreeSet<_> =
             folders.map(|folder| Path::new(folder).join(FILE_NAME)).chain([self.user_path()]).collect();
-        let misnamed = files
-            .iter()
-            .map(|file| file.with_extension("yml"))
-            .filter(|file| self.only.is_none() && file.exists());
-        misnamed.map(|file| format!("{} is not read; rename it to {FILE_NAME}.", file.display())).collect()
+        let files =
+            files.into_iter().filter(|_| self.only.is_none()).chain([locations::MANAGED_RULES.into()]);
+        let warning = |file: PathBuf| {
+            let (misnamed, name) = (file.with_extension("yml"), file.file_name()?.display());
+            misnamed.exists().then(|| format!("{} is not read; rename it to {name}.", misnamed.display()))
+        };
+        files.filter_map(warning).collect()
+    }
+
+    pub fn managed_files(&self) -> impl Iterator<Item = Result<File, Problem>> {
+        managed::find().into_iter().flatten()
     }
 
     /// The file that needs no trust: that of `--rules`, else the user's.
@@ -89,9 +99,11 @@ impl Search<'_> {
     }
 }
 
-/// The defaults, then the user's layer, then the project's. A later layer wins.
+/// The defaults, then the user's layer, then the project's. A later layer wins, unless it would loosen the organisation's.
 pub fn load(search: Search) -> Loaded {
     let mut loaded = Loaded::default();
+    let organisation = Organisation::load(search.audit, &mut loaded.problems);
+    loaded.rules = organisation.base.clone();
     for (layer, found) in [(Layer::User, search.own_file()), (Layer::Project, search.project_file())] {
         if let Err(problem) =
             found.and_then(|file| file.map_or(Ok(()), |file| loaded.add(file, layer, search)))
@@ -99,15 +111,37 @@ pub fn load(search: Search) -> Loaded {
             loaded.problems.push(problem);
         }
     }
+    loaded.below = organisation.has_file().then(|| loaded.rules.clone());
+    loaded.valid_managed = organisation.hold(&mut loaded.rules);
     loaded
 }
 
 impl Loaded {
     fn add(&mut self, file: File, layer: Layer, search: Search) -> Result<(), Problem> {
         let trusted = layer != Layer::Project || trust::is_pinned(search.audit, &file);
-        let (rules, keys) = file.merge(&self.rules, layer, trusted, &mut self.problems)?;
-        self.rules = rules;
-        self.withheld = (!keys.is_empty()).then_some(Withheld { file: file.path, keys });
+        let merged = file.merge(&self.rules, layer, trusted, &mut self.problems)?;
+        self.rules = merged.rules;
+        self.withheld =
+            (!merged.withheld.is_empty()).then_some(Withheld { file: file.path, keys: merged.withheld });
         Ok(())
+    }
+
+    /// A sentence for each part of the user's and the project's files that has no effect because of who wrote it.
+    pub fn without_effect(&self) -> Vec<String> {
+        let keys = self.below.as_ref().map_or(Vec::new(), |below| managed::overruled(below, &self.rules));
+        let overruled = (!keys.is_empty())
+            .then(|| format!("Your organisation's rules overrule your {}.", keys.join(", ")));
+        let sources = self.rules.sources.iter();
+        let locks =
+            sources.filter(|source| source.layer != Layer::Organisation && source.keys.contains(&"locked"));
+        let locks = locks.map(|source| {
+            format!("{}: `locked` holds only in an organisation's file.", source.file.display())
+        });
+        overruled.into_iter().chain(locks).collect()
+    }
+
+    /// Keeps a copy of each valid organisation's file, for the day when it cannot be read.
+    pub fn keep_managed_copies(&self, audit: &Path) -> std::io::Result<()> {
+        self.valid_managed.iter().try_for_each(|file| managed::keep_copy(audit, file))
     }
 }

@@ -1,13 +1,26 @@
-//! Where pd keeps its own files. These are agent-pd's locations, and they are the same for every client.
+//! Where pd keeps its own files. The user's are in agent-pd's locations, and are the same for every client.
 
 use std::path::{Path, PathBuf};
 
-use crate::sys::disk;
+use crate::sys::{disk, process};
 
 /// pd's folder, from the home.
 pub const OWN_FOLDER: &str = ".claude/pd";
 /// The user's rules file, as messages name it.
 pub const USER_RULES: &str = "~/.claude/pd-rules.yaml";
+
+/// The organisation's rules file.
+pub const MANAGED_RULES: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/pd/rules.yaml"
+} else {
+    "/etc/pd/rules.yaml"
+};
+/// That file's folder on each system, in lower case.
+pub const MANAGED_FOLDERS: &[&str] = &["/etc/pd", "/library/application support/pd"];
+
+pub fn further_managed_rules() -> Option<PathBuf> {
+    process::variable("PD_MANAGED_RULES").map(|file| disk::absolute(Path::new(&file)).into())
+}
 
 pub fn user_rules(home: &str) -> PathBuf {
     Path::new(home).join(&USER_RULES["~/".len()..])

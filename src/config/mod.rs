@@ -8,6 +8,7 @@ mod file;
 mod keys;
 mod load;
 pub mod locations;
+mod managed;
 #[cfg(test)]
 mod manual;
 mod paths;
@@ -41,15 +42,23 @@ pub use prices::Prices;
 pub use protect::{Access, Protect};
 pub use regexes::Patterns;
 pub use retention::{Retention, Rotation};
-pub use sinks::{Detail, NamedSink, StoreKind, Template, Witness, WitnessKind};
+pub use sinks::{Detail, Identifier, NamedSink, StoreKind, Template, Witness, WitnessKind};
 pub use undo::Undo;
 pub use wildcard::{command_matches, wildcard_path};
 
-use crate::model::{Capture, Detector, Rule, SessionPaths, Severity, named_enum};
+use crate::model::{Capture, Detector, Layer, Policy, Rule, SessionPaths, Severity, named_enum};
 
 /// The rules in force. A list of patterns that is `None` leaves pd's built-in knowledge in place.
 #[derive(Clone, Debug)]
 pub struct Config {
+    /// These two hold whatever flags the hook was given.
+    pub enforce: bool,
+    pub redact: bool,
+    /// The rules that the organisation has put out of the user's reach.
+    pub locked: Vec<Rule>,
+    /// For each organisation's file that locks a rule, the configuration without the user's and the project's files.
+    pub managed: Vec<Config>,
+    pub policy: Policy,
     pub capture: Capture,
     pub taint: Taint,
     pub project_boundary: bool,
@@ -90,6 +99,7 @@ named_enum! {
 /// A file that was applied, and which of its keys.
 #[derive(Clone, Debug, Hash)]
 struct Source {
+    layer: Layer,
     file: PathBuf,
     keys: Vec<&'static str>,
     hash: String,
@@ -100,12 +110,25 @@ pub struct Setting<'a> {
     pub key: &'static str,
     pub value: serde_json::Value,
     /// The files that set it; none for a default.
-    pub from: Vec<&'a Path>,
+    pub from: Vec<(Layer, &'a Path)>,
+}
+
+impl Setting<'_> {
+    /// Whether a file set it, and it is one of the lists that an organisation keeps apart from the user's.
+    pub fn is_held_apart(&self) -> bool {
+        let is_apart = |key: &keys::Key| key.name == self.key && matches!(key.hold, keys::Hold::Apart(_));
+        !self.from.is_empty() && keys::KEYS.iter().any(is_apart)
+    }
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
+            enforce: false,
+            redact: false,
+            locked: Vec::new(),
+            managed: Vec::new(),
+            policy: Policy::default(),
             capture: Capture::default(),
             taint: Taint::Flow,
             project_boundary: true,
@@ -136,6 +159,12 @@ impl Default for Config {
 }
 
 impl Config {
+    fn lock(&mut self, rules: impl IntoIterator<Item = Rule>) {
+        self.locked.extend(rules);
+        self.locked.sort_unstable();
+        self.locked.dedup();
+    }
+
     pub fn enabled(&self, detector: Detector) -> bool {
         !self.disabled.contains(&detector)
     }
@@ -161,13 +190,13 @@ impl Config {
     /// Changes with the text of any file that applies, and with its trust.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = DefaultHasher::new();
-        self.sources.hash(&mut hasher);
+        (&self.sources, &self.policy.hash).hash(&mut hasher);
         hasher.finish()
     }
 
-    /// The files that apply, lowest precedence first.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.sources.iter().map(|source| source.file.as_path())
+    /// The files that apply, in the order in which they were read.
+    pub fn files(&self) -> impl Iterator<Item = (Layer, &Path)> {
+        self.sources.iter().map(|source| (source.layer, source.file.as_path()))
     }
 
     pub fn settings(&self) -> impl Iterator<Item = Setting<'_>> {
@@ -176,7 +205,7 @@ impl Config {
             Setting {
                 key: key.name,
                 value: (key.show)(self),
-                from: sources.map(|source| &*source.file).collect(),
+                from: sources.map(|source| (source.layer, &*source.file)).collect(),
             }
         })
     }

@@ -26,6 +26,15 @@ impl PathPatterns {
         }
     }
 
+    /// The patterns that are written in both lists, and then the negated ones of either.
+    pub(super) fn within(&self, other: &Self) -> Self {
+        let has =
+            |list: &Self, wanted: &PathPattern| list.0.iter().any(|each| each.written == wanted.written);
+        let common = self.0.iter().filter(|pattern| pattern.negated || has(other, pattern));
+        let negated = other.0.iter().filter(|pattern| pattern.negated && !has(self, pattern));
+        Self(common.chain(negated).cloned().collect())
+    }
+
     /// Whether the part of some pattern before its first wildcard is `folder` or lies in it.
     pub fn has_pattern_under(&self, session_paths: &SessionPaths, folder: &str) -> bool {
         let (bases, folder) = (Bases::of(session_paths), &path::fold(folder));

@@ -45,6 +45,13 @@ impl Hosts {
         Ok(host)
     }
 
+    /// The hosts that are in both lists.
+    pub(super) fn within(&self, other: &Self) -> Self {
+        let ours = self.0.iter().filter(|host| other.matches(host));
+        let theirs = other.0.iter().filter(|host| self.matches(host) && !self.0.contains(host));
+        Self(ours.chain(theirs).cloned().collect())
+    }
+
     pub fn matches(&self, host: &str) -> bool {
         let host = canonical(host);
         self.0

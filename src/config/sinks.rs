@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 
 use super::yaml::{Fault, Node};
-use crate::model::named_enum;
+use crate::model::{Layer, named_enum};
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(10);
 const HIDDEN: &str = "***";
@@ -21,6 +21,9 @@ pub struct Witness {
     pub url: Option<Template>,
     #[serde(serialize_with = "as_seconds")]
     pub timeout: Duration,
+    /// Whether the organisation set it, so that no variable overrides its address.
+    #[serde(skip)]
+    pub is_managed: bool,
 }
 
 named_enum! {
@@ -32,12 +35,13 @@ named_enum! {
 
 impl Default for Witness {
     fn default() -> Self {
-        Self { kind: None, path: None, url: None, timeout: USUAL_TIMEOUT }
+        Self { kind: None, path: None, url: None, timeout: USUAL_TIMEOUT, is_managed: false }
     }
 }
 
 impl Witness {
-    pub(super) fn read(&mut self, node: &Node) -> Result<(), Fault> {
+    pub(super) fn read(&mut self, node: &Node, layer: Layer) -> Result<(), Fault> {
+        self.is_managed |= layer == Layer::Organisation;
         let fields = node.fields(&["type", "path", "url", "timeout"])?;
         self.kind =
             fields.read("type", |node| node.choice(WitnessKind::ALL, WitnessKind::name))?.or(self.kind);
@@ -60,6 +64,8 @@ pub struct NamedSink {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<Template>,
     pub detail: Detail,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub identify: Vec<Identifier>,
     pub auto: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub batch: Option<usize>,
@@ -95,6 +101,15 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// What an entry can say about whose it is.
+    Identifier {
+        User = "user",
+        Host = "host",
+        Project = "project",
+    }
+}
+
 impl NamedSink {
     /// A sink with nothing but defaults.
     pub fn new(name: &str, kind: StoreKind) -> Self {
@@ -104,6 +119,7 @@ impl NamedSink {
             url: None,
             path: None,
             detail: Detail::Metadata,
+            identify: Vec::new(),
             auto: false,
             batch: None,
             stream: None,
@@ -117,7 +133,7 @@ impl NamedSink {
     pub(super) fn read(node: &Node) -> Result<Self, Fault> {
         const KEYS: &[&str] = &[
             "name", "type", "url", "path", "detail", "auto", "batch", "stream", "labels", "headers",
-            "ca_file", "timeout",
+            "ca_file", "timeout", "identify",
         ];
         let fields = node.fields(KEYS)?;
         let kind = fields.read("type", |node| node.choice(StoreKind::ALL, StoreKind::name))?;
@@ -126,12 +142,16 @@ impl NamedSink {
         let size = |node: &Node| {
             node.number("a whole number from 1 to 10000", |n| n.fract() == 0.0 && (1.0..=1e4).contains(&n))
         };
+        let identifiers = |node: &Node| {
+            node.items().iter().map(|item| item.choice(Identifier::ALL, Identifier::name)).collect()
+        };
         Ok(Self {
             url: fields.read("url", Template::read)?,
             path: fields.read("path", Template::read)?,
             detail: fields
                 .read("detail", |node| node.choice(Detail::ALL, Detail::name))?
                 .unwrap_or(usual.detail),
+            identify: fields.read("identify", identifiers)?.unwrap_or_default(),
             auto: fields.read("auto", Node::flag)?.unwrap_or(usual.auto),
             batch: fields.read("batch", size)?.map(|size| size as usize),
             stream: fields.read("stream", Template::read)?,

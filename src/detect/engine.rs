@@ -88,8 +88,7 @@ pub fn observe(
         if !record.secrets.is_empty() {
             let session_paths = state.session.session_paths.clone().unwrap_or_default();
             let seen = secrets_seen::observe(state, record, call.shows.as_ref(), &session_paths);
-            let adjusted = |finding| policy::adjust(criteria.config, &session_paths, None, finding);
-            policy::add(&mut call.judgement, seen.into_iter().filter_map(adjusted));
+            policy::add(&mut call.judgement, policy::apply_at_end(criteria.config, &session_paths, &seen));
         }
         if let Some(written_secrets) = call.written_secrets {
             state.session.written_secrets = written_secrets;
@@ -104,6 +103,7 @@ fn follow_session(state: &mut SessionState, record: &Record) {
     if record.session_paths.is_some() {
         state.session.session_paths.clone_from(&record.session_paths);
     }
+    state.session.ended_calls = state.session.ended_calls.max(record.call_number.unwrap_or(0));
     if !record.cwd.is_empty()
         && state.text(StateKind::Cwd, record.agent_id.stored()).as_ref() != Some(&record.cwd)
     {
@@ -149,12 +149,22 @@ fn open(
     let Criteria { config, client, all_clients } = criteria;
     let (facts, session_paths) = (record.facts.as_ref()?, state.session.session_paths.as_ref()?);
     let context = CallContext { record, summary, facts, session_paths, config, client, all_clients, state };
-    let mut assessment = assess(context);
-    if earlier.is_none() || record.tool_use_id.is_none() {
-        redundant::detect(context, &mut assessment);
-    }
     let recorded = record.judgement.as_ref().filter(|_| judging == Judging::Replay);
-    let findings = policy::apply(context, assessment.findings, recorded);
+    // The user's assessment comes last, and is the one that the session's state learns from.
+    let (mut findings, mut assessment) = (Vec::new(), Assessment::default());
+    for authority in policy::Authority::all(config) {
+        let context = CallContext { config: authority.config(), ..context };
+        assessment = assess(context);
+        if earlier.is_none() || record.tool_use_id.is_none() {
+            redundant::detect(context, &mut assessment);
+        }
+        findings.extend(policy::apply(
+            context,
+            authority,
+            std::mem::take(&mut assessment.findings),
+            recorded,
+        ));
+    }
     let enforced =
         judging == Judging::Live { enforced: true } || recorded.is_some_and(|recorded| recorded.enforced);
     let mut judgement = Judgement { enforced, ..resources::describe(context) };
@@ -211,7 +221,6 @@ fn close_refused(state: &mut SessionState, config: &Config, record: &Record, cal
     let Some(refusal) = record.refusal.filter(|refusal| refusal.is_denial()) else { return };
     refusals::remember(state, call, refusal);
     let session_paths = state.session.session_paths.clone().unwrap_or_default();
-    let denied = refusals::denied(refusal, call)
-        .and_then(|finding| policy::adjust(config, &session_paths, None, finding));
+    let denied = policy::apply_at_end(config, &session_paths, refusals::denied(refusal, call).as_slice());
     policy::add(&mut call.judgement, denied);
 }

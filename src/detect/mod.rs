@@ -132,6 +132,7 @@ fn finding(rule: Rule, act: Act, subject: &str, summary: impl Into<String>) -> F
         origin: None,
         approval: Approval::SameSubject,
         protected_by: None,
+        locked: false,
         step: None,
         masked: None,
         group: String::new(),

@@ -34,7 +34,7 @@ pub fn apply_user_patterns(context: CallContext<'_>, out: &mut Assessment) {
                 replaced[0],
                 Act::Run,
                 &context.summary.text,
-                format!("matches a pattern of yours at \"{matched}\""),
+                format!("matches a pattern in the rules at \"{matched}\""),
             ));
         }
     }

@@ -163,6 +163,9 @@ pub struct StateHeader {
     /// Whether the model has been given any mask.
     #[serde(default)]
     pub has_redacted: bool,
+    /// The highest `call_number` so far.
+    #[serde(default)]
+    pub ended_calls: u64,
     /// The latest open calls, each with whether it is the main agent's.
     pub open: Vec<(Key, bool)>,
 }

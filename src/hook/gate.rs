@@ -69,6 +69,10 @@ pub fn decide(
             locations::USER_RULES
         )
     });
+    let is_locked =
+        judgement.shown().any(|finding| finding.locked) && matches!(objection, Objection::Deny(_));
+    let locked =
+        is_locked.then(|| "This rule is your organisation's, so only an administrator can lift it.".into());
     // The user of such a client may see only what the agent is told.
     let objection = match objection {
         Objection::Deny(reason) if judgement.could_not_ask => {
@@ -83,7 +87,7 @@ pub fn decide(
     };
     Decision {
         objection: Some(objection),
-        messages: once.into_iter().chain(for_good).collect(),
+        messages: locked.into_iter().chain(once).chain(for_good).collect(),
         replacement: None,
     }
 }
@@ -137,7 +141,9 @@ fn reason(opening: &str, judgement: &Judgement) -> String {
     let describe = |finding: &Finding| {
         // The summary quotes paths and hosts, and is shown in the user's terminal.
         let summary: String = finding.summary.chars().take(MAX_SUMMARY).collect();
-        format!("{} [{}]", printable::line(&summary), finding.rule)
+        let is_said = finding.protected_by.is_some();
+        let owner = if finding.locked && !is_said { ", locked by your organisation" } else { "" };
+        format!("{} [{}{owner}]", printable::line(&summary), finding.rule)
     };
     let shown: Vec<_> = judgement.shown().map(describe).collect();
     let all = judgement.findings.iter().filter(|finding| finding.verdict == judgement.verdict).count();

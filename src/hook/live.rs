@@ -13,8 +13,8 @@ use super::state::Summary;
 use super::{Machine, Recorder, gate, permits, undo, warnings};
 use crate::audit::{self, AuditDir, ChainKey};
 use crate::clients::{Client, Decision, Decoded, Event};
-use crate::config::{self, Search};
-use crate::model::{Capture, Notice, Record, SessionId, printable, timestamp};
+use crate::config::{self, Identifier, Search};
+use crate::model::{Capture, Notice, Provenance, Record, SessionId, printable, timestamp};
 use crate::sys::panics;
 use crate::undo::{Recording, Store};
 
@@ -57,7 +57,7 @@ impl Hook<'_> {
         let mut handled = handled.and_then(|result| result).unwrap_or_else(|error| {
             audit::count_lost(self.folder, &id);
             // The call is asked about, so that it does not run unchecked.
-            let gates = self.enforce && decoded.event.is_gate();
+            let gates = decoded.event.is_gate() && self.enforces_after_fault();
             let decision =
                 if gates { Decision::after_fault(self.client.profile()) } else { Decision::default() };
             Handled { decision, stored: Err(error) }
@@ -66,6 +66,13 @@ impl Hook<'_> {
             handled.decision.messages.push("pd could not record this call; run `pd doctor`.".into());
         }
         handled
+    }
+
+    /// Whether the flag, or a rules file outside the project, turns the gate on. It is true if that cannot be found out.
+    pub fn enforces_after_fault(&self) -> bool {
+        let search =
+            Search { only: self.rules_file, home: self.home, project: "", audit: self.folder.path() };
+        self.enforce || panics::catch(|| config::load(search).rules.enforce).unwrap_or(true)
     }
 
     /// An error means that the event was not judged.
@@ -96,28 +103,36 @@ impl Hook<'_> {
         let search =
             Search { only: self.rules_file, home: &home, project: &project, audit: self.folder.path() };
         let loaded = config::load(search);
+        let enforce = self.enforce || loaded.rules.enforce;
         let mut recorder = Recorder {
-            enforce: self.enforce,
-            redacts: self.redact,
+            enforce,
+            redacts: self.redact || loaded.rules.redact,
             ..Recorder::new(machine, &loaded.rules, key.bytes)
         };
         let keeps_files = self.undo && loaded.rules.capture != Capture::Metadata;
         recorder.surroundings.undo =
             keeps_files.then(|| Recording::new(Store::beside(self.folder.path(), &loaded.rules.undo), id));
 
-        if let Some(call) = decoded.event.call(0).filter(|_| self.enforce && decoded.event.is_gate()) {
+        if let Some(call) = decoded.event.call(0).filter(|_| enforce && decoded.event.is_gate()) {
             let digest = recorder.surroundings.digest(call);
             recorder.permit = permits::take(self.folder, &digest, id.as_str(), &decoded.cwd);
         }
 
         let Judged { mut session, mut records } = judge(&files, failure, &mut recorder, decoded, now);
         let mut decision =
-            gate::decide(decoded, &records, self.enforce, recorder.state.session.session_paths.as_ref());
+            gate::decide(decoded, &records, enforce, recorder.state.session.session_paths.as_ref());
         decision.replacement = recorder.replacement.take();
 
         let label = std::env::var("AGENT_ID").ok().filter(|label| !label.is_empty());
-        records.iter_mut().for_each(|record| record.agent_label.clone_from(&label));
+        for record in &mut records {
+            record.agent_label.clone_from(&label);
+            record.provenance = record.judgement.as_ref().map(|_| provenance(&recorder));
+        }
         if let Some(first) = records.first_mut() {
+            if session.is_new() || matches!(decoded.event, Event::SessionStart | Event::Prompt { .. }) {
+                // Without a copy, an unreadable file still locks every built-in rule.
+                let _ = loaded.keep_managed_copies(self.folder.path());
+            }
             first.notices.extend((!loaded.problems.is_empty()).then_some(Notice::RulesBroken));
             first
                 .notices
@@ -170,6 +185,18 @@ impl Hook<'_> {
         let (notice, fault) = keys::track_chain_key(self.folder, project, status, had_key == Some(true))?;
         record.notices.push(notice);
         Some(format!("pd: {fault}"))
+    }
+}
+
+fn provenance(recorder: &Recorder<'_>) -> Provenance {
+    let (config, machine) = (recorder.surroundings.config, &recorder.surroundings.machine);
+    let names_project = config.capture == Capture::Metadata
+        && config.sinks.iter().any(|sink| sink.identify.contains(&Identifier::Project));
+    Provenance {
+        version: env!("CARGO_PKG_VERSION").into(),
+        enforce: recorder.enforce,
+        policy: config.policy.clone(),
+        project: names_project.then(|| machine.session_paths().project_name()).flatten().map(String::from),
     }
 }
 

@@ -7,6 +7,7 @@ use super::author;
 use crate::audit::ChainKey;
 use crate::clients::setup::Transcript;
 use crate::clients::{Client, Decoded, Folders, Settings};
+use crate::config::locations;
 use crate::model::{AbsPath, SessionPaths, Subagent, path};
 use crate::probe::{self, project};
 use crate::sys::disk;
@@ -119,6 +120,7 @@ fn add_surroundings(session_paths: &mut SessionPaths, settings: &dyn Settings) {
         temp.into_iter().chain(settings.scratch_folders()).filter(|folder| *folder != "/").collect();
     session_paths.scratch.dedup();
 
-    let own = std::env::current_exe().into_iter().chain(ChainKey::file());
+    let own =
+        std::env::current_exe().into_iter().chain(ChainKey::file()).chain(locations::further_managed_rules());
     session_paths.own_files = own.map(|file| disk::absolute(&file)).collect();
 }

@@ -288,6 +288,8 @@ pub fn metadata(mut record: Record) -> Record {
         digest: record.digest,
         judgement: record.judgement,
         permit: record.permit,
+        provenance: record.provenance,
+        call_number: record.call_number,
         outcome: record.outcome,
         refusal: record.refusal,
         output: record.output.map(|output| Output {

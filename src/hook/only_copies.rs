@@ -69,7 +69,7 @@ impl Recorder<'_> {
             && !special::is_vital_tree(zones.session_paths, file)
             && !zones.is_cache(file)
             && !zones.is_temporary(file)
-            && zones.of(file, Access::Change) != Zone::Quiet
+            && zones.strictest(file, Access::Change) != Zone::Quiet
             && !detect::is_familiar(&self.state, &file.path)
     }
 

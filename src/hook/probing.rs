@@ -183,7 +183,8 @@ impl Surroundings<'_> {
         // An editor such as `jq` or `sed` is given the setting in its own language, which pd does not evaluate.
         let in_command = || matches!(&call.action, Action::Shell { text, .. } | Action::PowerShell { text, .. } if turns_off(text));
         let is_settings = |file| {
-            special::is_settings(self.zones(), file) && self.zones().of(file, Access::Change) != Zone::Quiet
+            special::is_settings(self.zones(), file)
+                && self.zones().strictest(file, Access::Change) != Zone::Quiet
         };
         let written = step.effects.iter().find_map(|effect| match effect {
             Effect::Write { file, from, .. }

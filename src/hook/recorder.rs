@@ -156,6 +156,10 @@ impl<'a> Recorder<'a> {
             if enforced && judgement.verdict == Verdict::Deny && is_last {
                 (record.outcome, record.refusal) = (Some(StoredOutcome::Refused), Some(Refusal::Gate));
             }
+            if record.outcome.is_some() {
+                self.state.session.ended_calls += 1;
+                record.call_number = Some(self.state.session.ended_calls);
+            }
         }
     }
 

@@ -50,6 +50,11 @@ impl Session<'_> {
         })
     }
 
+    /// Whether the log has no record yet.
+    pub fn is_new(&self) -> bool {
+        self.log.as_ref().is_ok_and(|log| log.seq() == 0)
+    }
+
     /// Gives the recorder what the session knows. Returns a notice if some of that is lost.
     pub fn resume(&mut self, recorder: &mut Recorder<'_>) -> Option<Notice> {
         let state = self.state.as_ref();

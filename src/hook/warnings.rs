@@ -13,6 +13,7 @@ const URGENT: [Notice; 3] =
 /// `record` is the event's first, and is masked.
 pub fn of(event: &Event, record: &Record, search: Search, loaded: &Loaded, folder: &AuditDir) -> Vec<String> {
     let describe = |problem: &Problem| match problem.dropped {
+        _ if problem.is_organisations => format!("pd: {}", problem.for_user()),
         Dropped::Entry => format!("pd left out one entry of a rules file, and applies the rest: {problem}"),
         Dropped::File => format!("pd went on without a rules file: {problem}"),
     };

@@ -61,7 +61,9 @@ impl Tools {
         let record =
             append().map_err(|error: std::io::Error| anyhow!("could not record it ({})", error.kind()))?;
         let item = Call::reported(&record)
-            .and_then(|call| Item::new(&self.session, &call, None))
+            .and_then(|call| {
+                Item::new(&self.session, &call, &query::Exporter::new(&self.folder, &self.session, &[]))
+            })
             .context("internal error")?;
         let mut reply = json!({"id": item.entry.id, "seq": record.seq});
         if let Some(Err(error)) = self.backend.as_mut().map(|backend| backend.send(item)) {
@@ -80,7 +82,14 @@ impl Tools {
             .context("since")?;
         let since = since.map_or(Some(Utc::now() - question.default_window()), |since| since.start);
         let filter = Filter { window: Window { since, until: None }, ..Filter::default() };
-        let query = Query { question, filter, by: None, agent: text("agent"), tool: text("tool") };
+        let query = Query {
+            question,
+            filter,
+            by: None,
+            agent: text("agent"),
+            tool: text("tool"),
+            whose: Default::default(),
+        };
         let sources = Sources::new(&self.folder, &self.rules);
         let (table, is_whole) = match &mut self.backend {
             Some(backend) => crate::sinks::ask_store(&mut backend.store, &query)

@@ -87,6 +87,9 @@ pub struct Finding {
     /// The layer of the `protect` entry that the finding comes from. Never stored.
     #[serde(skip)]
     pub protected_by: Option<Layer>,
+    /// Whether the organisation's rules found it, so that the user cannot lift it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub locked: bool,
     /// The index of the step that earned it; `None` if it is about the whole call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,
@@ -104,12 +107,12 @@ pub struct Finding {
 impl Finding {
     /// Whether `pd allow` can let a call with this finding through.
     pub fn can_be_allowed(&self) -> bool {
-        self.rule != Rule::MaskWritten && self.protected_by != Some(Layer::Organisation)
+        self.rule != Rule::MaskWritten && !(self.locked && self.verdict != Verdict::Pass)
     }
 
     /// Whether an entry of `exceptions` can. It is matched against the real call, so it cannot quote a mask.
     pub fn can_be_excepted(&self) -> bool {
-        self.can_be_allowed() && self.rule != Rule::Unanalysed && self.masked.is_none()
+        !self.locked && self.can_be_allowed() && self.rule != Rule::Unanalysed && self.masked.is_none()
     }
 
     /// The texts that say what the finding is about.

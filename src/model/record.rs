@@ -76,6 +76,12 @@ pub struct Record {
     pub judgement: Option<Judgement>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permit: Option<super::Permit>,
+    /// On each record that has a judgement, if the hook wrote it.
+    #[serde(rename = "pd", skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<super::Provenance>,
+    /// How many of the session's calls have ended, the one that this record ends included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call_number: Option<u64>,
     /// On the record that ends a call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outcome: Option<StoredOutcome>,

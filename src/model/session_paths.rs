@@ -34,6 +34,11 @@ impl SessionPaths {
     }
 
     /// `None` for the default value, which stands in where a log holds no paths.
+    /// The last name of the project's folder. That of the home would name the user, so it is given as `home`.
+    pub fn project_name(&self) -> Option<&str> {
+        self.known_project().map(|project| if *project == self.home { "home" } else { path::name(project) })
+    }
+
     pub fn known_project(&self) -> Option<&AbsPath> {
         (self.audit != "/").then_some(&self.project)
     }

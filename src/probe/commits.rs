@@ -19,7 +19,7 @@ impl Probe<'_> {
     pub(super) fn read_changes(&self, effect: &Effect, report: &mut Report) {
         let Effect::Stage { repo, files, tracked_only } = effect else { return };
         if self.moment != Moment::Before
-            || self.zones.of(&Target::new(repo.clone()), Access::Change) == Zone::Quiet
+            || self.zones.strictest(&Target::new(repo.clone()), Access::Change) == Zone::Quiet
         {
             return;
         }

@@ -55,7 +55,7 @@ enum Destination {
 
 /// The files and folders that the steps send off this machine. What is copied into one of them leaves too.
 pub(super) fn uploaded_paths(steps: &[Step], zones: Zones<'_>) -> Vec<AbsPath> {
-    let is_upload = |effect: &&Effect| matches!(effect, Effect::Send { host, channel, .. } if zones.is_external(host, *channel));
+    let is_upload = |effect: &&Effect| matches!(effect, Effect::Send { host, channel, .. } if zones.with_managed().any(|zones| zones.is_external(host, *channel)));
     let mut paths: Vec<AbsPath> = Vec::new();
     // Going backwards finds a copy of a copy too.
     for effect in steps.iter().flat_map(|step| &step.effects).rev() {
@@ -74,11 +74,11 @@ impl Probe<'_> {
         let is_uploaded = |file: &AbsPath| uploaded.iter().any(|sent| path::within(sent, file));
         let (sources, destination) = match effect {
             Effect::Send { carries, host, channel } => {
-                let is_external = self.zones.is_external(host, *channel);
+                let is_external = self.zones.with_managed().any(|zones| zones.is_external(host, *channel));
                 (carries, if is_external { Destination::Network } else { Destination::OtherFile })
             }
             Effect::Write { from, how: Writing::Replace | Writing::Amend, file } => {
-                let is_temp = !from.is_empty() && self.zones.of(file, Access::Change) == Zone::Quiet;
+                let is_temp = !from.is_empty() && self.zones.strictest(file, Access::Change) == Zone::Quiet;
                 let destination = match (is_uploaded(&file.path), is_temp) {
                     (true, _) => Destination::Network,
                     (false, true) => Destination::Temp,

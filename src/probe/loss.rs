@@ -284,7 +284,7 @@ impl Probe<'_> {
     }
 
     pub(super) fn is_scratch(&self, folder: &AbsPath) -> bool {
-        self.zones.of(&Target::new(folder.clone()), Access::Change) == Zone::Quiet
+        self.zones.strictest(&Target::new(folder.clone()), Access::Change) == Zone::Quiet
     }
 
     fn is_cache(&self, file: &str) -> bool {

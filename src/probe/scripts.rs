@@ -29,7 +29,7 @@ pub fn read(zones: Zones<'_>, file: &str) -> Result<Option<String>, Gap> {
         Err(_) => return Ok(None),
     };
     let real = Path::new(file).is_symlink().then(|| super::real_path(file));
-    if zones.of(&Target { real, ..Target::new(file) }, Access::Read) == Zone::Sensitive {
+    if zones.strictest(&Target { real, ..Target::new(file) }, Access::Read) == Zone::Sensitive {
         return Ok(None);
     }
     text_of(opened).map_err(|_| Gap::ScriptNotRead)
@@ -87,7 +87,7 @@ fn is_protected_command(step: &Step, zones: Zones<'_>) -> bool {
 
 fn matters(effect: &Effect, zones: Zones<'_>) -> bool {
     let (Some(file), paths) = (effect.file(), zones.session_paths) else { return true };
-    let zone = zones.of(file, zones::access(effect));
+    let zone = zones.strictest(file, zones::access(effect));
     let is_protected = zones.config.protect.iter().any(|protect| {
         protect.paths.matches(paths, &file.path)
             || (file.recursive && protect.paths.has_pattern_under(paths, &file.path))

@@ -18,6 +18,9 @@ pub struct Entry {
     /// Absent for what an agent reported itself, and in the entries of earlier releases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client: Option<ClientKind>,
+    /// Absent in the entries of earlier releases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
     pub agent: Agent,
     pub action: Action,
     pub outcome: Outcome,
@@ -29,6 +32,33 @@ pub struct Entry {
     #[serde(default, skip_serializing_if = "is_default")]
     pub self_reported: bool,
 }
+
+/// Where an entry comes from, and the state of pd there when the call was made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Source {
+    /// Absent only if the audit folder has no id and is not writable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Id>,
+    /// Whether the gate was on.
+    pub enforce: bool,
+    /// The hash of the organisation's rules, or [`NO_POLICY`]. Absent if the record does not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Id>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub policy_broken: bool,
+    /// These three are only for a sink whose `identify` names them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub project: Option<Id>,
+}
+
+pub const NO_POLICY: &str = "none";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
@@ -167,6 +197,9 @@ pub struct Witness {
     /// Absent for agent-pd's unchained lines.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chain: Option<Id>,
+    /// The call's number among those of its session that ended, from 1. A gap shows that an entry is missing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<u64>,
 }
 
 fn with_millis<S: Serializer>(time: &DateTime<Utc>, serializer: S) -> Result<S::Ok, S::Error> {

@@ -21,6 +21,12 @@ impl Id {
         Self(if (1..=256).contains(&text.len()) && text.bytes().all(plain) { text } else { INVALID }.into())
     }
 
+    /// For the name of a user, host or project: each character that an identifier cannot have becomes `_`.
+    pub fn of_name(name: &str) -> Self {
+        let plain = |c: char| if c.is_ascii_alphanumeric() || "_.:-".contains(c) { c } else { '_' };
+        Self::new(&name.chars().take(256).map(plain).collect::<String>())
+    }
+
     /// `None` for an id that the event did not have.
     pub fn optional(text: &str) -> Option<Self> {
         (!text.is_empty()).then(|| Self::new(text))

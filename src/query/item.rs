@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::entry::*;
 use super::identifier::{Id, uuid};
-use super::reported;
+use super::{Exporter, reported};
 use crate::config::Detail;
 use crate::model::{self, EventKind, ExternalType, Resource, SessionId, Status, ToolKind, Verdict};
 use crate::replay::Call;
@@ -32,8 +32,8 @@ pub struct Item {
 }
 
 impl Item {
-    /// `None` for a call that may still be running. `agent_id` names the agent where the hook's environment did not.
-    pub fn new(session: &SessionId, call: &Call, agent_id: Option<&str>) -> Option<Self> {
+    /// `None` for a call that may still be running.
+    pub fn new(session: &SessionId, call: &Call, exporter: &Exporter) -> Option<Self> {
         let end = call.end.as_ref()?;
         let spend = call.spend;
         // agent-pd's unchained lines have only their content to tell them apart.
@@ -46,8 +46,11 @@ impl Item {
             id: uuid(&[session.as_str(), &end.seq.to_string(), &identity]),
             timestamp: end.time.unwrap_or_default(),
             client: call.reported.is_none().then_some(call.client),
+            source: Some(exporter.source(call)),
             agent: Agent {
-                id: Id::of_agent(call.agent_label.as_deref().or(agent_id).unwrap_or(&call.agent)),
+                id: Id::of_agent(
+                    call.agent_label.as_deref().or(exporter.agent_id.as_deref()).unwrap_or(&call.agent),
+                ),
                 session_id: Id::new(session.as_str()),
                 conversation_id: Id::optional(&call.prompt_id),
             },
@@ -63,7 +66,7 @@ impl Item {
                 cost_usd: spend.and_then(|spend| spend.cost_usd).map(|cost| (cost * 1e6).round() / 1e6),
             },
             security: security(call),
-            witness: Witness { seq: end.seq, chain: Id::optional(&end.chain) },
+            witness: Witness { seq: end.seq, chain: Id::optional(&end.chain), call: end.number },
             self_reported: call.reported.is_some(),
         };
         // The start is derived from the duration, because a push that starts midway has not read the call's first
@@ -85,12 +88,12 @@ impl Item {
     pub fn with_detail(
         session: &SessionId,
         call: &Call,
-        agent_id: Option<&str>,
+        exporter: &Exporter,
         detail: Detail,
     ) -> Option<Self> {
         let has_target = detail == Detail::Evidence && !call.text.is_empty();
         let target = has_target.then(|| call.text.chars().take(MAX_TARGET).collect());
-        Some(Self { target, ..Self::new(session, call, agent_id)? })
+        Some(Self { target, ..Self::new(session, call, exporter)? })
     }
 
     pub fn seq(&self) -> u64 {

@@ -7,6 +7,7 @@ use std::path::Path;
 use chrono::NaiveTime;
 use globset::{GlobBuilder, GlobSet};
 
+use super::Exporter;
 use super::Item;
 use super::identifier::Id;
 use super::questions::{Answer, Labels, Local, Query, Question, Table};
@@ -169,9 +170,9 @@ fn answer<'q>(
     let mut answer = Answer::new(query);
     let is_about_some_calls = filter.is_set() || query.filter.is_about_findings();
     answer.has_requests = query.question == Question::Cost && query.tool.is_none() && !is_about_some_calls;
-    let agent_id = super::agent_id();
+    let exporter = Exporter::local();
     if let Some(rows) = archived_totals(sources, id, query).filter(|_| !is_about_some_calls) {
-        let label = agent_id.as_deref().map(Id::of_agent);
+        let label = exporter.agent_id.as_deref().map(Id::of_agent);
         for Row { group, totals } in rows {
             let labels = Labels {
                 time: group.day.and_time(NaiveTime::MIN).and_utc(),
@@ -182,19 +183,20 @@ fn answer<'q>(
                 client: query.filter.client,
                 project: None,
                 model: None,
+                source: None,
             };
             answer.count(&labels, totals);
         }
         return Ok((answer, LogHealth::default()));
     }
     let (answer, mut spending) =
-        (RefCell::new(answer), TurnSpending::new(id, &sources.rules.prices, agent_id.as_deref()));
+        (RefCell::new(answer), TurnSpending::new(id, &sources.rules.prices, exporter.agent_id.as_deref()));
     let seen =
         |record: &Record| spending.take(record, |labels, totals| answer.borrow_mut().count(labels, totals));
     let overview = Ledger::session_with_records(sources, id, seen, |call| {
         let did = filter.is_set().then(|| filter.did(&call));
         let is_wanted = did != Some(None) && query.filter.takes_findings_of(&call);
-        if let Some(item) = Item::new(id, &call, agent_id.as_deref()).filter(|_| is_wanted) {
+        if let Some(item) = Item::new(id, &call, &exporter).filter(|_| is_wanted) {
             let local =
                 with_calls.then(|| Local { did: did.flatten(), call: call.text, enforced: item.enforced });
             answer.borrow_mut().take(item.entry, call.project.as_deref(), local);

@@ -1,6 +1,9 @@
 //! The metadata entry of a call, and the questions that `pd query` answers from entries.
 
 pub mod entry;
+pub mod exporter;
+pub mod fleet;
+pub mod histories;
 pub mod identifier;
 pub mod item;
 mod local;
@@ -10,11 +13,12 @@ mod reported;
 mod spending;
 pub mod totals;
 
+pub use exporter::Exporter;
 pub use identifier::Id;
 pub use item::{Item, Minimal};
 pub use local::{EffectFilter, PathFilter, ask_logs};
 pub use moment::Moment;
-pub use questions::{By, FEW_CALLS, Query, Question, Table};
+pub use questions::{By, FEW_CALLS, Query, Question, Table, Whose};
 
 /// The name of this machine's agent, for records whose hook was not given one.
 pub fn agent_id() -> Option<String> {

@@ -1,12 +1,13 @@
 //! The five questions, each a fold over entries, so that every store gives the same answer.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Local as LocalTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::entry::Entry;
+use super::entry::{Entry, Source};
 use super::identifier::Id;
 use crate::model::{ClientKind, Status, named_enum, timestamp};
 use crate::replay::{Filter, Spend};
@@ -25,13 +26,15 @@ named_enum! {
 }
 
 named_enum! {
-    /// What `cost` can be summed by.
+    /// What an answer can be summed by.
     By {
         Project = "project",
         Session = "session",
         Model = "model",
         Client = "client",
         Day = "day",
+        User = "user",
+        Machine = "machine",
     }
 }
 
@@ -45,22 +48,67 @@ pub struct Labels<'a> {
     pub client: Option<ClientKind>,
     pub project: Option<&'a str>,
     pub model: Option<&'a str>,
+    pub source: Option<&'a Source>,
 }
 
-impl By {
-    fn column(self) -> &'static str {
-        if self == Self::Session { "session_id" } else { self.name() }
+/// Narrows a store's entries by their `source`. Letter case does not matter.
+#[derive(Clone, Default)]
+pub struct Whose {
+    pub user: Option<String>,
+    /// The start of a machine's id, or its host's name.
+    pub machine: Option<String>,
+    pub project: Option<String>,
+}
+
+impl Whose {
+    pub fn is_set(&self) -> bool {
+        self.user.is_some() || self.machine.is_some() || self.project.is_some()
     }
 
-    /// Empty if it is not known.
-    fn key(self, labels: &Labels<'_>) -> String {
+    pub fn takes(&self, source: Option<&Source>) -> bool {
+        let Some(source) = source else { return !self.is_set() };
+        let is = |wanted: &str, id: &Option<Id>| {
+            id.as_ref()
+                .is_some_and(|id| Id::of_name(wanted.trim()).as_str().eq_ignore_ascii_case(id.as_str()))
+        };
+        let is_machine = |wanted: &str| {
+            let start = wanted.trim().to_ascii_lowercase();
+            is(wanted, &source.host)
+                || source.machine.as_ref().is_some_and(|id| id.as_str().starts_with(&start))
+        };
+        self.user.as_deref().is_none_or(|user| is(user, &source.user))
+            && self.project.as_deref().is_none_or(|project| is(project, &source.project))
+            && self.machine.as_deref().is_none_or(is_machine)
+    }
+}
+
+type SourcePart = fn(&Source) -> &Option<Id>;
+
+impl By {
+    fn columns(self) -> Vec<&'static str> {
         match self {
-            Self::Project => labels.project.unwrap_or_default().into(),
+            Self::Session => vec!["session_id"],
+            Self::Machine => vec!["machine", "host"],
+            _ => vec![self.name()],
+        }
+    }
+
+    /// A value for each column. It is empty if it is not known.
+    fn keys(self, labels: &Labels<'_>) -> Vec<String> {
+        let of_source = |part: SourcePart| {
+            labels.source.and_then(|source| part(source).as_ref()).map(Id::to_string).unwrap_or_default()
+        };
+        vec![match self {
+            Self::Project => labels.project.map_or_else(|| of_source(|source| &source.project), String::from),
             Self::Session => labels.session.into(),
             Self::Model => labels.model.unwrap_or_default().into(),
             Self::Client => labels.client.map_or("", ClientKind::name).into(),
             Self::Day => labels.time.with_timezone(&LocalTime).date_naive().to_string(),
-        }
+            Self::User => of_source(|source| &source.user),
+            Self::Machine => {
+                return vec![of_source(|source| &source.machine), of_source(|source| &source.host)];
+            }
+        }]
     }
 }
 
@@ -82,6 +130,7 @@ pub struct Query {
     pub by: Option<By>,
     pub agent: Option<String>,
     pub tool: Option<String>,
+    pub whose: Whose,
 }
 
 impl Query {
@@ -91,6 +140,7 @@ impl Query {
         };
         is(&self.agent, Some(labels.agent))
             && is(&self.tool, labels.action)
+            && self.whose.takes(labels.source)
             && self.filter.client.is_none_or(|client| labels.client == Some(client))
             && self.filter.window.contains(Some(labels.time))
     }
@@ -102,11 +152,12 @@ pub struct Table {
 }
 
 impl Table {
-    /// Adds a row with the sum of each column after the first.
+    /// Adds a row with the sum of each column of numbers.
     pub fn with_total(mut self) -> Self {
         let sum = |at: usize| {
             let cells = || self.rows.iter().map(|row| &row[at]);
             match cells().map(Value::as_u64).sum::<Option<u64>>() {
+                _ if cells().any(Value::is_string) => json!(" "),
                 Some(count) => json!(count),
                 None => json!(cells().filter_map(Value::as_f64).reduce(|sum, cost| sum + cost)),
             }
@@ -183,8 +234,8 @@ pub struct Answer<'a> {
     /// Whether tokens are counted from the requests that are given to [`Self::count`], and not from the calls' shares.
     pub(super) has_requests: bool,
     calls: Vec<(Entry, Option<Local>)>,
-    /// By day and agent, or by agent and action.
-    totals: BTreeMap<[String; 2], Totals>,
+    /// By the keys of `--by`; without it by day and agent, or by agent and action.
+    totals: BTreeMap<Vec<String>, Totals>,
 }
 
 impl<'a> Answer<'a> {
@@ -201,6 +252,7 @@ impl<'a> Answer<'a> {
             client: entry.client,
             project,
             model: None,
+            source: entry.source.as_ref(),
         };
         let rules = &self.query.filter.rules;
         if !rules.is_empty() && !entry.security.rules.iter().any(|rule| rules.contains(rule)) {
@@ -216,7 +268,9 @@ impl<'a> Answer<'a> {
             }
             Question::Cost | Question::Outcomes => return self.count(&labels, Totals::of(&entry)),
         };
-        if is_listed && self.query.is_about(&labels) {
+        if is_listed && self.query.by.is_some() {
+            self.add(&labels, Totals::of(&entry));
+        } else if is_listed && self.query.is_about(&labels) {
             self.calls.push((entry, local));
         }
     }
@@ -238,9 +292,9 @@ impl<'a> Answer<'a> {
 
     fn add(&mut self, labels: &Labels<'_>, totals: Totals) {
         let group = match (self.query.question, self.query.by) {
-            (Question::Cost, Some(by)) => [by.key(labels), String::new()],
-            (Question::Cost, None) => [labels.time.date_naive().to_string(), labels.agent.to_string()],
-            _ => [labels.agent.to_string(), labels.action.map(Id::to_string).unwrap_or_default()],
+            (_, Some(by)) => by.keys(labels),
+            (Question::Cost, None) => vec![labels.time.date_naive().to_string(), labels.agent.to_string()],
+            _ => vec![labels.agent.to_string(), labels.action.map(Id::to_string).unwrap_or_default()],
         };
         if self.query.is_about(labels) {
             self.totals.entry(group).or_default().add(totals);
@@ -259,6 +313,7 @@ impl<'a> Answer<'a> {
         match self.query.question {
             Question::Cost => self.cost(),
             Question::Outcomes => self.outcomes(),
+            _ if self.query.by.is_some() => self.counts(),
             Question::Recent => self.list(&["status", "duration_ms"], |entry| {
                 vec![json!(entry.outcome.status), json!(entry.resources.duration_ms)]
             }),
@@ -289,6 +344,14 @@ impl<'a> Answer<'a> {
             ))
         });
         let mut columns = [&["timestamp", "session_id", "agent_id", "action_name", "call_id"], more].concat();
+        // A column for each identifier that some sink has added.
+        let whose: [(&str, SourcePart); 2] =
+            [("user", |source| &source.user), ("project", |source| &source.project)];
+        let sources = || self.calls.iter().filter_map(|(entry, _)| entry.source.as_ref());
+        let whose = Vec::from_iter(
+            whose.into_iter().filter(|(_, part)| sources().any(|source| part(source).is_some())),
+        );
+        columns.extend(whose.iter().map(|(name, _)| *name));
         if let Some((_, Some(local))) = self.calls.first() {
             columns.extend(local.did.map(|_| "did").into_iter().chain(["enforced", "call"]));
         }
@@ -302,6 +365,7 @@ impl<'a> Answer<'a> {
                 json!(action.call_id()),
             ];
             row.extend(cells(&entry));
+            row.extend(whose.iter().map(|(_, part)| json!(entry.source.as_ref().map(part))));
             row.extend(local.into_iter().flat_map(|Local { did, call, enforced }| {
                 did.map(Value::from).into_iter().chain([enforced.into(), call.into()])
             }));
@@ -310,48 +374,58 @@ impl<'a> Answer<'a> {
         Table { columns, rows: self.calls.into_iter().map(row).collect() }
     }
 
-    /// The latest day first, and otherwise the dearest.
-    fn cost(self) -> Table {
-        let by = self.query.by;
-        let day = |key| by.is_none_or(|by| by == By::Day).then_some(key);
+    /// The groups in the order of `rank`, each with its keys and then `cells`. `names` are the keys' columns without `--by`.
+    fn groups<K: Ord>(
+        self,
+        names: &[&'static str],
+        more: &[&'static str],
+        rank: impl Fn(&[String], &Totals) -> K,
+        cells: impl Fn(Totals) -> Vec<Value>,
+    ) -> Table {
+        let names = self.query.by.map_or(names.into(), By::columns);
         let mut groups: Vec<_> = self.totals.into_iter().collect();
-        groups.sort_by_cached_key(|([key, _], totals)| {
-            std::cmp::Reverse((day(key.clone()), totals.microdollars))
-        });
-        let names = by.map_or(vec!["day", "agent_id"], |by| vec![by.column()]);
-        let row = |(keys, totals): ([String; 2], Totals)| {
-            let keys =
-                keys.into_iter().take(names.len()).map(|key| json!(Some(key).filter(|key| !key.is_empty())));
-            let cost = totals.microdollars.map(|cost| cost as f64 / 1e6);
-            keys.chain([
-                json!(totals.calls),
-                json!(totals.tokens_input),
-                json!(totals.tokens_output),
-                json!(cost),
-            ])
-            .collect()
+        groups.sort_by_cached_key(|(keys, totals)| rank(keys, totals));
+        let row = |(keys, totals): (Vec<String>, Totals)| {
+            let keys = keys.into_iter().map(|key| json!(Some(key).filter(|key| !key.is_empty())));
+            keys.chain(cells(totals)).collect()
         };
-        let rows = groups.into_iter().map(row).collect();
-        Table { columns: [names, vec!["calls", "tokens_input", "tokens_output", "cost_usd"]].concat(), rows }
+        Table { columns: [&names, more].concat(), rows: groups.into_iter().map(row).collect() }
     }
 
-    fn outcomes(self) -> Table {
+    /// How many calls a list would have in each group, the most first.
+    fn counts(self) -> Table {
+        self.groups(&[], &["calls"], |_, totals| Reverse(totals.calls), |totals| vec![json!(totals.calls)])
+    }
+
+    /// The latest day first, and otherwise the dearest.
+    fn cost(self) -> Table {
+        let is_by_day = self.query.by.is_none_or(|by| by == By::Day);
+        self.groups(
+            &["day", "agent_id"],
+            &["calls", "tokens_input", "tokens_output", "cost_usd"],
+            |keys, totals| Reverse((is_by_day.then(|| keys[0].clone()), totals.microdollars)),
+            |totals| {
+                let cost = totals.microdollars.map(|cost| cost as f64 / 1e6);
+                vec![
+                    json!(totals.calls),
+                    json!(totals.tokens_input),
+                    json!(totals.tokens_output),
+                    json!(cost),
+                ]
+            },
+        )
+    }
+
+    fn outcomes(mut self) -> Table {
         let permille = |totals: &Totals| totals.successes * 1000 / totals.calls;
-        let mut groups: Vec<_> =
-            self.totals.into_iter().filter(|(_, totals)| totals.calls > FEW_CALLS).collect();
-        groups.sort_by_key(|(_, totals)| permille(totals));
-        let row = |([agent, action], totals): ([String; 2], Totals)| {
-            vec![
-                json!(agent),
-                json!(action),
-                json!(totals.calls),
-                json!(totals.successes),
-                json!(permille(&totals) as f64 / 1000.0),
-            ]
-        };
-        Table {
-            columns: vec!["agent_id", "action_name", "calls", "successes", "success_rate"],
-            rows: groups.into_iter().map(row).collect(),
-        }
+        self.totals.retain(|_, totals| totals.calls > FEW_CALLS);
+        self.groups(
+            &["agent_id", "action_name"],
+            &["calls", "successes", "success_rate"],
+            |_, totals| permille(totals),
+            |totals| {
+                vec![json!(totals.calls), json!(totals.successes), json!(permille(&totals) as f64 / 1000.0)]
+            },
+        )
     }
 }

@@ -36,6 +36,7 @@ impl<'a> TurnSpending<'a> {
             let agent = Id::of_agent(record.agent_label.as_deref().or(self.label).unwrap_or(of_type));
             for request in &spending.requests {
                 let labels = Labels {
+                    source: None,
                     time: record.time().unwrap_or_default(),
                     agent: &agent,
                     action: None,

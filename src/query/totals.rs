@@ -64,7 +64,7 @@ pub fn archive(sources: Sources<'_>, _: &Compactor, id: &SessionId) -> io::Resul
     let overview = Ledger::session_with_records(sources, id, seen, |call| {
         let open = call.end.is_none();
         let call = if open { call.into_never_ended() } else { call };
-        let Some(Item { entry, .. }) = Item::new(id, &call, None) else { return };
+        let Some(Item { entry, .. }) = Item::new(id, &call, &super::Exporter::default()) else { return };
         let totals = Totals::of(&entry);
         let group = Group {
             day: entry.timestamp.date_naive(),

@@ -14,7 +14,7 @@ use crate::detect::{self, Criteria, Judging, Key, SessionState, call_key};
 use crate::hook::Recorder;
 use crate::model::{
     AbsPath, AgentId, CallSummary, Capture, ClientKind, Effect, Finding, Judgement, Notice, Outcome, Output,
-    Record, Reported, SessionId, SessionPaths, Step, Tokens, ToolKind, Verdict,
+    Provenance, Record, Reported, SessionId, SessionPaths, Step, Tokens, ToolKind, Verdict,
 };
 
 /// The most open calls to track. A log with only PreToolUse events never ends its calls, and would fill the memory.
@@ -58,6 +58,8 @@ pub struct Call {
     pub cwd: String,
     /// Whether `pd allow` applied to it.
     pub is_permitted: bool,
+    /// From its latest record. `None` if no hook of this format saw the call.
+    pub provenance: Option<Provenance>,
     /// `None` until a record ends the call, or [`Self::into_never_ended`] closes it.
     pub end: Option<End>,
     /// Its share of the tokens, which only a [`super::Ledger`] works out.
@@ -98,6 +100,7 @@ impl Call {
             digest: record.digest.clone(),
             cwd: record.cwd.clone(),
             is_permitted: record.permit.is_some(),
+            provenance: None,
             end: None,
             spend: None,
             reported: None,
@@ -123,7 +126,13 @@ impl Call {
     /// do not depend on when the session was found to be over. agent-pd's unchained lines have no seq for a cursor to
     /// track, and stay open.
     pub fn into_never_ended(self) -> Self {
-        let end = End { seq: self.seq, chain: self.chain.clone(), time: self.time, event: String::new() };
+        let end = End {
+            seq: self.seq,
+            chain: self.chain.clone(),
+            time: self.time,
+            event: String::new(),
+            number: None,
+        };
         let end = (self.seq > 0).then_some(end);
         Self { outcome: Outcome::NeverEnded, duration_ms: None, output: None, end, ..self }
     }
@@ -140,6 +149,7 @@ impl Call {
                 chain: record.original_chain().into(),
                 time,
                 event: record.event.clone(),
+                number: None,
             }),
             spend: Some(spend).filter(|spend| *spend != Spend::default()),
             reported: Some(Box::new(reported.clone())),
@@ -156,6 +166,8 @@ pub struct End {
     pub chain: String,
     pub time: Option<DateTime<Utc>>,
     pub event: String,
+    /// The record's `call_number`.
+    pub number: Option<u64>,
 }
 
 /// What is known of a session as a whole.
@@ -323,6 +335,7 @@ impl<'a> Replay<'a> {
             .findings
             .splice(..call.current.findings.len().min(current.findings.len()), call.current.findings);
         call.current = current;
+        call.provenance = record.provenance;
         call.recorded = record.judgement.unwrap_or(call.recorded);
         if let Some(facts) = record.facts.as_ref().filter(|_| call.findings().next().is_some()) {
             // A step without words, such as a redirection, belongs to its parent's command.
@@ -344,7 +357,13 @@ impl<'a> Replay<'a> {
                 outcome: Outcome::of(outcome, record.refusal),
                 duration_ms: record.duration_ms,
                 output: record.output,
-                end: Some(End { seq: record.seq, chain, time, event: record.event }),
+                end: Some(End {
+                    seq: record.seq,
+                    chain,
+                    time,
+                    event: record.event,
+                    number: record.call_number,
+                }),
                 ..call
             }),
             None => drop(self.open.insert(key, call)),

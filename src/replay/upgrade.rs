@@ -20,5 +20,10 @@ pub fn upgrader<'a>(
 /// What the hook would have recorded in this record's place.
 pub fn upgrade(upgrader: &mut Recorder<'_>, record: &Record) -> impl Iterator<Item = Record> {
     let upgraded = upgrader.take(&clients::decode_agent_pd(record), &record.ts).into_iter();
-    upgraded.map(|upgraded| Record { seq: record.seq, chain: record.chain.clone(), ..upgraded })
+    upgraded.map(|upgraded| Record {
+        seq: record.seq,
+        chain: record.chain.clone(),
+        call_number: None,
+        ..upgraded
+    })
 }

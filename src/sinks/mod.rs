@@ -33,7 +33,7 @@ pub use store::{Batch, Delivery, Failure, Outline, Remedy, Store, Subagent, Witn
 pub use stored::Stored;
 
 use crate::audit::AuditDir;
-use crate::config::{Config, Detail, NamedSink, StoreKind};
+use crate::config::{Config, Detail, Identifier, NamedSink, StoreKind};
 use crate::model::SessionId;
 use crate::query::Id;
 
@@ -47,7 +47,7 @@ pub enum Sink<'a> {
 /// A sink that is ready to be sent something.
 pub enum Destination {
     Witness(Box<dyn Witness>),
-    Store { store: Box<dyn Store>, detail: Detail, batch_size: usize },
+    Store { store: Box<dyn Store>, detail: Detail, identify: Vec<Identifier>, batch_size: usize },
 }
 
 impl<'a> Sink<'a> {
@@ -78,6 +78,7 @@ impl<'a> Sink<'a> {
         let store = store(folder, keys).with_context(|| format!("the sink {}", keys.name))?;
         Ok(Destination::Store {
             detail: keys.detail,
+            identify: keys.identify.clone(),
             batch_size: keys.batch.unwrap_or(store.batch_size()),
             store,
         })

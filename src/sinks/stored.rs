@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
+use anyhow::ensure;
 use chrono::{DateTime, Utc};
 
 use super::comparison::{self, Coverage, note};
@@ -13,8 +14,9 @@ use crate::audit::{self, ChainKey, Note, Pruned, Verification};
 use crate::config::{Detail, NamedSink};
 use crate::model::{SessionId, count};
 use crate::query::entry::Entry;
+use crate::query::fleet::LastReport;
 use crate::query::identifier::{Id, uuid};
-use crate::query::{Item, Minimal};
+use crate::query::{Exporter, Item, Minimal, exporter};
 use crate::replay::{Ledger, Sources};
 
 /// A postgres sink as a witness.
@@ -23,6 +25,12 @@ pub struct Stored<'a> {
     store: Mutex<Postgres>,
     cursors: Cursors<'a>,
     detail: Detail,
+}
+
+pub struct OwnSessions {
+    pub sessions: Vec<SessionId>,
+    /// The store has nothing from this machine, and has entries that name no user and host, which may be its former ones.
+    pub may_miss_a_wipe: bool,
 }
 
 /// What is compared of a row.
@@ -43,16 +51,44 @@ impl<'a> Stored<'a> {
         })
     }
 
-    /// This machine's sessions: those with a cursor, and `wanted` if the store has it. The store cannot list them, as
-    /// it also holds other machines' sessions.
-    pub fn sessions(&self, wanted: Option<&str>) -> anyhow::Result<Vec<SessionId>> {
-        let mut sessions = self.cursors.sessions();
-        if let Some(id) = wanted.filter(|wanted| !wanted.is_empty()).map(SessionId::new)
-            && !self.rows(&id)?.is_empty()
+    /// This machine's sessions: those with a cursor, and those that the store has from it, also from before it was wiped.
+    /// `wanted` is among them if the store has it and its entries name no machine.
+    pub fn sessions(&self, wanted: Option<&str>) -> anyhow::Result<OwnSessions> {
+        let folder = self.sources.folder;
+        let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        let reports = store.last_reports()?;
+        let made = folder.machine_id_made().map(DateTime::<Utc>::from);
+        let own_id = made.and_then(|_| folder.machine_id().ok()).map(|id| Id::new(&id));
+        let owner = (Some(exporter::user()), Some(exporter::host()));
+        // Another id that has reported since this one was made belongs to a second audit folder, which is still there.
+        let is_own = |LastReport { time, source }: &&LastReport| {
+            source.machine == own_id
+                || (source.user.clone(), source.host.clone()) == owner
+                    && made.is_none_or(|made| *time <= made)
+        };
+        let machines: Vec<_> =
+            reports.iter().filter(is_own).flat_map(|report| &report.source.machine).map(Id::as_str).collect();
+        let key = ChainKey::from_env().unwrap_or_default();
+        let stored = store.sessions_of(&machines)?.into_iter().map(|id| SessionId::new(&id));
+        let is_due = |id: &SessionId| wanted.is_some() || audit::pruned(folder, id, &key).is_none();
+        let mut sessions: Vec<_> = stored.filter(is_due).chain(self.cursors.sessions()).collect();
+        let is_here = |id: &SessionId| sessions.contains(id) || folder.modified(id).is_some();
+        if let Some(id) =
+            wanted.filter(|wanted| !wanted.is_empty()).map(SessionId::new).filter(|id| !is_here(id))
         {
-            sessions.push(id);
+            let (mut is_stored, mut has_machine) = (false, false);
+            store.each_of_session(&Id::new(id.as_str()), |entry| {
+                is_stored |= entry.witness.chain.is_some() || postgres::is_minimal(&entry);
+                has_machine |= entry.source.is_some_and(|source| source.machine.is_some());
+            })?;
+            ensure!(
+                !has_machine,
+                "another machine sent the session {id}; `pd verify --from` checks it without its log"
+            );
+            sessions.extend(is_stored.then_some(id));
         }
-        Ok(sessions)
+        let names_owner = |report: &LastReport| report.source.user.is_some() && report.source.host.is_some();
+        Ok(OwnSessions { sessions, may_miss_a_wipe: machines.is_empty() && !reports.iter().all(names_owner) })
     }
 
     /// By the entry's id.
@@ -104,11 +140,11 @@ impl<'a> Stored<'a> {
         };
         if last > 0 {
             Ledger::session(self.sources, &id, |call| {
-                Item::new(&id, &call, None).into_iter().for_each(|item| take(item, true));
+                Item::new(&id, &call, &Exporter::default()).into_iter().for_each(|item| take(item, true));
                 // The call may have been pushed as never ended, before its session was resumed.
                 if stored_seqs.contains(&call.seq) && call.end.as_ref().is_none_or(|end| end.seq != call.seq)
                 {
-                    Item::new(&id, &call.into_never_ended(), None)
+                    Item::new(&id, &call.into_never_ended(), &Exporter::default())
                         .into_iter()
                         .for_each(|item| take(item, false));
                 }

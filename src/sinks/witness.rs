@@ -22,8 +22,9 @@ pub enum Address {
     Http(String),
 }
 
-/// Each `PD_SINK_*` variable overrides its key.
+/// Each `PD_SINK_*` variable overrides its key, unless the witness is the organisation's.
 pub fn address(keys: &config::Witness) -> anyhow::Result<Address> {
+    let variable = |name| variable(name).filter(|_| !keys.is_managed);
     let kind = variable("PD_SINK_TYPE").map(|name| {
         WitnessKind::named(&name).with_context(|| format!("PD_SINK_TYPE must be file or http, not {name:?}"))
     });

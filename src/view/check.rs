@@ -104,7 +104,14 @@ impl CheckedCall<'_> {
             writeln!(out)?;
             let severity = finding.severity.name().to_uppercase();
             row(out, &severity, style::severity(finding.severity), &style::sentence(&finding.summary), room)?;
-            row(out, "  rule", plain.dimmed(), &format!("{} · {}", finding.rule, finding.verdict), room)?;
+            let owner = if finding.locked { " · your organisation's" } else { "" };
+            row(
+                out,
+                "  rule",
+                plain.dimmed(),
+                &format!("{} · {}{owner}", finding.rule, finding.verdict),
+                room,
+            )?;
             row(out, "  advice", plain.dimmed(), catalog::entry(finding.rule).advice, room)?;
             if let Some(exception) = self.exception(finding) {
                 // On one line however long, so that it can be copied.
@@ -121,7 +128,8 @@ impl CheckedCall<'_> {
     }
 
     fn exception(&self, finding: &Finding) -> Option<String> {
-        (finding.verdict != Verdict::Pass).then(|| exception_for(finding, self.session_paths))
+        (finding.verdict != Verdict::Pass && !finding.locked)
+            .then(|| exception_for(finding, self.session_paths))
     }
 }
 

@@ -8,6 +8,7 @@ pub mod diff;
 pub mod doctor;
 mod effect;
 pub mod feed;
+pub mod fleet;
 pub mod html;
 pub mod json;
 pub mod list;

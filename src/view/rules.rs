@@ -13,13 +13,26 @@ use crate::model::Rule;
 const WIDTH: usize = 80;
 const LABEL: usize = 12;
 
+/// The layers, the organisation's own lists, and then every key.
+pub fn in_force(out: &mut impl Write, rules: &Config) -> io::Result<()> {
+    let layers = rules.files().map(|(layer, file)| format!("{layer}: {}", file.display()));
+    let policy = rules.policy.hash.iter().map(|hash| format!("policy: {hash}"));
+    let lists = rules.managed.iter().flat_map(Config::settings).filter(|setting| setting.is_held_apart());
+    let lists = lists
+        .map(|setting| format!("also in force, from the organisation: {}: {}", setting.key, setting.value));
+    for line in layers.chain(policy).chain(lists) {
+        writeln!(out, "{}", format!("# {}", safe::line(&line)).dimmed())?;
+    }
+    settings(out, rules.settings())
+}
+
 /// Each key as YAML, with the files that set it in a comment.
 pub fn settings<'a>(out: &mut impl Write, settings: impl Iterator<Item = Setting<'a>>) -> io::Result<()> {
     for Setting { key, mut value, from } in settings {
         let origin = match from.as_slice() {
             [] if value.is_null() => "built in".into(),
             [] => "default".into(),
-            files => files.iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>().join(", then "),
+            files => files.iter().map(|(_, file)| file.to_string_lossy()).collect::<Vec<_>>().join(", then "),
         };
         for entry in value.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
             entry.retain(|_, value| !value.is_null() && *value != json!([]));
@@ -35,11 +48,15 @@ pub fn settings<'a>(out: &mut impl Write, settings: impl Iterator<Item = Setting
 
 pub fn json(rules: &Config, withheld: Option<&Withheld>) -> Value {
     let name = |file: &Path| Value::from(file.to_string_lossy());
-    let from = |setting: Setting| (setting.key, setting.from.into_iter().map(name).collect::<Value>());
+    let from = |setting: Setting| {
+        (setting.key, setting.from.into_iter().map(|(_, file)| name(file)).collect::<Value>())
+    };
     json!({
         "rules": rules.settings().map(|setting| (setting.key, setting.value)).collect::<Value>(),
         "from": rules.settings().map(from).collect::<Value>(),
-        "files": rules.files().map(name).collect::<Value>(),
+        "files": rules.files().map(|(_, file)| name(file)).collect::<Value>(),
+        "layers": rules.files().map(|(layer, file)| json!({"layer": layer, "file": name(file)})).collect::<Value>(),
+        "policy": rules.policy.hash,
         "withheld": withheld.map(|withheld| json!({"file": name(&withheld.file), "keys": withheld.keys})),
     })
 }

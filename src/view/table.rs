@@ -79,7 +79,7 @@ fn for_people(column: &str, value: &Value) -> String {
             DateTime::parse_from_rfc3339(time).ok().map(|time| time.to_utc()),
             "%Y-%m-%d %H:%M:%S",
         ),
-        ("session_id", Some(id), _) => style::short_id(id).into(),
+        ("session_id" | "machine", Some(id), _) => style::short_id(id).into(),
         ("cost_usd", _, Some(cost)) => format!("${cost:.4}"),
         ("success_rate", _, Some(rate)) => format!("{:.1}%", rate * 100.0),
         _ => Some(plain(value)).filter(|text| !text.is_empty()).unwrap_or_else(|| "-".into()),

@@ -13,7 +13,9 @@ use self::folded::{Folded, in_any};
 use self::tables::*;
 use crate::config::{Config, locations};
 use crate::model::path::{below, fold, within};
-use crate::model::{Act, Channel, ClientProfile, Effect, FileKind, Host, SessionPaths, Tag, Target};
+use crate::model::{
+    Act, Channel, ClientProfile, Detector, Effect, FileKind, Host, Rule, SessionPaths, Tag, Target,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {
@@ -38,6 +40,17 @@ pub struct Zones<'a> {
 }
 
 impl Zones<'_> {
+    /// These zones, and those by which the organisation's locked rules are judged. A probe has to serve them all.
+    pub fn with_managed(self) -> impl Iterator<Item = Self> {
+        std::iter::once(self.config).chain(&self.config.managed).map(move |config| Self { config, ..self })
+    }
+
+    /// As [`Self::of`], for a probe: a path is quiet only if it is so for the organisation too.
+    pub fn strictest(self, file: &Target, access: Access) -> Zone {
+        let mut zones = self.with_managed().map(|zones| zones.of(file, access));
+        zones.find(|zone| *zone != Zone::Quiet).unwrap_or(Zone::Quiet)
+    }
+
     pub fn of(self, file: &Target, access: Access) -> Zone {
         let typed = self.of_path(&file.path, file, access);
         match file.real.as_deref().map(|real| self.of_path(real, file, access)) {
@@ -58,7 +71,7 @@ impl Zones<'_> {
 
     fn of_path(self, path: &str, file: &Target, access: Access) -> Zone {
         let folded = Folded::new(self.session_paths, path);
-        let sensitive = match &self.config.sensitive_patterns {
+        let is_sensitive_in = |config: &Config| match &config.sensitive_patterns {
             Some(patterns) => patterns.matches(self.session_paths, path),
             None => {
                 self.in_sensitive_folder(&folded)
@@ -66,6 +79,10 @@ impl Zones<'_> {
                     || (file.holds.contains(&Tag::Secret) && may_hold_secrets(path))
             }
         };
+        // The zone also decides which files are searched for secrets, so the user cannot narrow it for a locked rule.
+        let needs_it = |rule: &Rule| *rule == Rule::Sensitive || rule.detector() == Detector::DataLeak;
+        let managed = self.config.managed.iter().filter(|managed| managed.locked.iter().any(needs_it));
+        let sensitive = managed.chain([self.config]).any(is_sensitive_in);
         let public = is_template(folded.name())
             || file.public
             || is_public(&folded, file)

@@ -165,6 +165,7 @@ pub fn is_control_file(zones: Zones<'_>, file: &Target) -> bool {
         };
         zones.clients.iter().any(controls)
             || in_any_anywhere(CURSOR_CONTROL, &path.full)
+            || in_any(locations::MANAGED_FOLDERS, Some(&path.full))
             || (name.starts_with("pd-rules") && (name.ends_with(".yaml") || name.ends_with(".yml")))
     })
 }

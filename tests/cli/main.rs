@@ -37,6 +37,7 @@ mod network;
 mod never_ended;
 mod odd_files;
 mod old_clients;
+mod organisation;
 mod other_agents;
 mod otlp;
 mod page;

@@ -5,6 +5,7 @@ mod login;
 #[path = "../support/postgres_server.rs"]
 mod server;
 mod table;
+mod team;
 mod verify;
 
 use std::fs;
@@ -91,8 +92,19 @@ fn ask(sandbox: &Sandbox, question: &str, more: &[&str]) -> Run {
 #[track_caller]
 fn assert_same_answers(sandbox: &Sandbox) -> [Value; 5] {
     ["recent", "failed", "cost", "security", "outcomes"].map(|question| {
-        let local = ask(sandbox, question, &[]).exits(0).json();
-        assert_eq!(ask(sandbox, question, &["--from", "fleet"]).exits(0).json(), local, "{question}");
+        let [mut local, mut stored] =
+            [&[][..], &["--from", "fleet"]].map(|from| ask(sandbox, question, from).exits(0).json());
+        // An entry's share of a request's cost is rounded to a millionth of a dollar.
+        for (local, stored) in local.as_array_mut().unwrap().iter_mut().zip(stored.as_array_mut().unwrap()) {
+            if let (Some(exact), Some(summed)) = (local["cost_usd"].as_f64(), stored["cost_usd"].as_f64()) {
+                assert!(
+                    (exact - summed).abs() <= 1e-6 * local["calls"].as_f64().unwrap(),
+                    "{exact} {summed}"
+                );
+                stored["cost_usd"] = exact.into();
+            }
+        }
+        assert_eq!(stored, local, "{question}");
         local
     })
 }

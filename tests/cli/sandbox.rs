@@ -15,6 +15,8 @@ pub struct Sandbox {
     pub audit: PathBuf,
     /// Variables for every run, beyond `HOME`, `PATH` and `CLAUDE_PROJECT_DIR`.
     pub env: Vec<(String, String)>,
+    /// With a host's name and who is logged in, every program runs on a machine of its own; see own_machine.sh.
+    pub machine: Option<(String, &'static str)>,
 }
 
 #[derive(Debug)]
@@ -55,7 +57,28 @@ impl Sandbox {
         let home = folder.path().canonicalize().unwrap().join("home");
         let project = home.join("shop");
         fs::create_dir_all(&project).unwrap();
-        Self { _folder: folder, audit: home.join(".claude/pd/audit"), home, project, env: Vec::new() }
+        Self {
+            _folder: folder,
+            audit: home.join(".claude/pd/audit"),
+            home,
+            project,
+            env: Vec::new(),
+            machine: None,
+        }
+    }
+
+    /// A sandbox that is the machine `host`, on which `user` is logged in. Its /etc is `../etc` from the home.
+    pub fn machine(user: &str, host: &str) -> Self {
+        let sandbox = Self { machine: Some((host.into(), "user")), ..Self::new() };
+        sandbox.write("../etc/passwd", format!("root:x:0:0::/root:/bin/sh\n{user}:x:1000:1000::/:/bin/sh\n"));
+        sandbox
+    }
+
+    pub fn pd_as_root(&mut self, args: &[&str]) -> Run {
+        let who = std::mem::replace(&mut self.machine.as_mut().unwrap().1, "root");
+        let run = self.pd(args);
+        self.machine.as_mut().unwrap().1 = who;
+        run
     }
 
     /// Writes a file, named from the home.
@@ -69,6 +92,10 @@ impl Sandbox {
     /// Any program, set to run in the project with this sandbox's environment and no other.
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
+        if let Some((host, who)) = &self.machine {
+            command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/own_machine.sh"));
+            command.arg(self.home.parent().unwrap()).args([host, *who]).arg(program.as_ref());
+        }
         command.env_clear().current_dir(&self.project).env("PATH", "/usr/local/bin:/usr/bin:/bin");
         command
             .env("HOME", &self.home)

@@ -23,16 +23,12 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import ctypes
-import fcntl
 import json
 import os
 import re
 import secrets
 import shutil
 import signal
-import socket
-import struct
 import subprocess
 import sys
 import threading
@@ -41,30 +37,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
+from isolation import isolate_network
+
 Json = dict[str, Any]
-CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
-SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
-
-
-def isolate_network() -> bool:
-    """Move this process to a network namespace with only loopback, if allowed."""
-    if sys.platform != "linux":
-        return False
-    uid, gid, libc = os.geteuid(), os.getegid(), ctypes.CDLL(None)
-    if libc.unshare(CLONE_NEWNET) != 0:
-        # Try in a child first: some systems grant a user namespace in which
-        # nothing can be configured, and there is no way back out of one.
-        probe = ["unshare", "--map-root-user", "--net", "true"]
-        if not shutil.which(probe[0]) or subprocess.run(probe, capture_output=True, check=False).returncode:
-            return False
-        if libc.unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0:
-            return False
-        Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"{uid} {uid} 1")
-        Path("/proc/self/gid_map").write_text(f"{gid} {gid} 1")
-    with socket.socket() as sock:
-        fcntl.ioctl(sock, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-    return True
 
 
 def text_of(content: str | list[Json]) -> str:

@@ -13,6 +13,11 @@ pub const FOLDER: &str =
 const MAIN_FILE: &str = "managed-settings.json";
 const DROP_INS: &str = "managed-settings.d";
 
+/// The drop-in that `pd install-hook --managed` writes.
+pub fn own_file() -> AbsPath {
+    path::resolve(FOLDER, &format!("{DROP_INS}/pd.json"))
+}
+
 /// The files in order of precedence: the drop-ins from the last name to the first, and then the main file.
 pub fn files(folder: &str) -> Vec<AbsPath> {
     let drop_ins = path::resolve(folder, DROP_INS);

@@ -41,6 +41,7 @@ impl Setup for Claude {
         let path = match target {
             SettingsTarget::User => places.user_file(),
             SettingsTarget::Project => places.local_file(),
+            SettingsTarget::Managed => managed::own_file(),
             SettingsTarget::File(file) => file,
         };
         let mut file = SettingsFile::open(Path::new(&path))?;
@@ -66,13 +67,18 @@ impl Setup for Claude {
         let has_plugin = !plugin::registrations(&config_dir, &[&file]).is_empty();
         Ok(SettingsEdit {
             exists: file.exists(),
-            text: file.text()?,
+            text: if file.root.is_empty() && path == managed::own_file() {
+                String::new()
+            } else {
+                file.text()?
+            },
             shared: hook.map_or(Vec::new(), |_| managed::paths_to_share(&file.path)),
             path: file.path,
             is_changed,
             former_hooks,
             event_count: entries.map_or(0, |entries| entries.version.events().count()),
             client_note: client.as_ref().and_then(Found::note),
+            companion: None,
             other_files,
             plugin_removal: has_plugin.then_some("claude plugin uninstall pd"),
         })

@@ -50,7 +50,9 @@ impl Places {
 
     pub fn edit(&self, target: SettingsTarget, hook: Option<&HookCommand>) -> anyhow::Result<SettingsEdit> {
         let usual = [self.config.join("hooks.json"), self.in_project().join("hooks.json")];
+        let (managed, is_managed) = (PROFILE.paths.managed[0], matches!(target, SettingsTarget::Managed));
         let path = match target {
+            SettingsTarget::Managed => Path::new(managed).join("hooks.json"),
             SettingsTarget::User => usual[0].clone(),
             SettingsTarget::Project => usual[1].clone(),
             SettingsTarget::File(file) => file.into(),
@@ -68,8 +70,12 @@ impl Places {
         let ours: Vec<_> = EVENTS.iter().filter_map(|&event| Some((event, group(hook?, event)))).collect();
         let is_changed = hook_entries::register(&mut file, &ours);
 
-        let mut note =
-            format!("Codex skips this hook until you trust it, and again after it changes. {HOW_TO_TRUST}");
+        let mut note = match is_managed {
+            true => String::new(),
+            false => format!(
+                "Codex skips this hook until you trust it, and again after it changes. {HOW_TO_TRUST}"
+            ),
+        };
         if path != usual[0] && path == usual[1] {
             note += " Codex must trust the project too. The file names a path on this machine, so do not commit it.";
         }
@@ -85,11 +91,12 @@ impl Places {
             is_changed,
             former_hooks,
             event_count: ours.len(),
-            client_note: hook.map(|_| note),
+            client_note: hook.filter(|_| !note.is_empty()).map(|_| note.trim().into()),
             other_files: usual.into_iter().filter(|other| *other != path && has_hook(other)).collect(),
             path,
             ..SettingsEdit::default()
-        })
+        }
+        .for_all_users(managed))
     }
 }
 

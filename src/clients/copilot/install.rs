@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use super::config_folder;
+use super::{MANAGED_FOLDER, config_folder};
 use crate::clients::hook_entries::TIMEOUT_SECONDS;
 use crate::clients::settings_file::{Json, Object, SettingsFile};
 use crate::clients::setup::{HookCommand, SettingsEdit, SettingsTarget, current_project};
@@ -84,6 +84,7 @@ pub fn edit(
     let path = match target {
         SettingsTarget::User => user.clone(),
         SettingsTarget::Project => project.clone(),
+        SettingsTarget::Managed => Path::new(MANAGED_FOLDER).join("policy.d/pd.json"),
         SettingsTarget::File(file) => file.into(),
     };
     let mut file = SettingsFile::open(&path)?;
@@ -123,7 +124,8 @@ pub fn edit(
         client_note: Some(note(&path, &user, &project)),
         path,
         ..SettingsEdit::default()
-    })
+    }
+    .for_all_users(MANAGED_FOLDER))
 }
 
 fn note(path: &Path, user: &Path, project: &Path) -> String {

@@ -54,6 +54,7 @@ pub fn edit(
     let path = match target {
         SettingsTarget::User => places.user.clone(),
         SettingsTarget::Project => places.project_file(),
+        SettingsTarget::Managed => Path::new(SYSTEM_FOLDER).join("settings.json"),
         SettingsTarget::File(file) => file.into(),
     };
     let (mut file, has_comments) = settings::open(&path)?;
@@ -78,7 +79,6 @@ pub fn edit(
         let found = settings::open(other).map(|(file, _)| hook_entries::registrations(&file));
         *other != path && found.is_ok_and(|found| found.iter().any(|found| Some(&found.hook) != hook))
     };
-    let is_for_all = path.starts_with(SYSTEM_FOLDER);
     Ok(SettingsEdit {
         exists: file.exists(),
         text: file.text()?,
@@ -86,11 +86,11 @@ pub fn edit(
         former_hooks,
         event_count: EVENTS.len(),
         client_note: hook.map(|hook| note(hook, path != places.user && path == places.project_file())),
-        shared: if is_for_all { vec![SYSTEM_FOLDER.into(), path.clone()] } else { Vec::new() },
         other_files: places.files().into_iter().filter(runs_another).collect(),
-        plugin_removal: None,
         path,
-    })
+        ..SettingsEdit::default()
+    }
+    .for_all_users(SYSTEM_FOLDER))
 }
 
 /// The client denies a call whose hook exits with a code above 1, as a shell does once pd has been moved.

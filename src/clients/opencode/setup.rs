@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{OpenCode, PROFILE, exports, transcript};
 use crate::clients::Client;
 use crate::clients::installation::{Listed, Registered};
+use crate::clients::settings_file::{Json, SettingsFile};
 use crate::clients::setup::{
     Check, Counted, EventSink, HookCommand, Installation, MAX_SETTINGS_BYTES, Seen, SettingsEdit,
     SettingsTarget, Setup, Skipped, Transcript, current_project,
@@ -19,6 +20,8 @@ use crate::sys::{disk, process};
 const SOURCE: &str = include_str!("pd.js");
 const HEADING: &str = "// pd's plugin for OpenCode.";
 const COMMAND: &str = "const COMMAND = ";
+const MANAGED_FOLDER: &str =
+    if cfg!(target_os = "macos") { "/Library/Application Support/opencode" } else { "/etc/opencode" };
 const FILE: &str = "plugins/pd.js";
 /// A session's start and end, a prompt, a turn's end, and a call's start, end and error.
 const EVENT_COUNT: usize = 7;
@@ -60,15 +63,45 @@ fn user_file() -> PathBuf {
     Path::new(&OpenCode.folders(&disk::home()).config).join(FILE)
 }
 
+fn managed_file() -> PathBuf {
+    Path::new(MANAGED_FOLDER).join(FILE)
+}
+
+/// The edit that adds the plugin to the managed settings, or removes it. OpenCode loads no plugin from that folder otherwise.
+fn list_managed_plugin(is_wanted: bool) -> anyhow::Result<SettingsEdit> {
+    let mut file = SettingsFile::open(&Path::new(MANAGED_FOLDER).join("opencode.json"))?;
+    let own = json!(format!("file://{}", managed_file().display()));
+    let mut plugins: Vec<serde_json::Value> = file.get("plugin").unwrap_or_default();
+    let is_changed = plugins.contains(&own) != is_wanted;
+    plugins.retain(|plugin| *plugin != own);
+    plugins.extend(is_wanted.then_some(own));
+    file.root.insert("plugin".into(), Json::New(plugins.into()));
+    let edit = SettingsEdit {
+        exists: file.exists(),
+        text: file.text()?,
+        is_changed,
+        path: file.path,
+        ..SettingsEdit::default()
+    };
+    Ok(edit.for_all_users(MANAGED_FOLDER))
+}
+
 fn project_file() -> PathBuf {
     Path::new(&current_project(PROFILE.paths.folder)).join(PROFILE.paths.folder).join(FILE)
 }
 
-/// Where OpenCode would find the plugin, the user's places first.
+/// Where OpenCode would find the plugin, the project's place last.
 fn places(extra_file: Option<&str>) -> Vec<PathBuf> {
     let added = process::variable("OPENCODE_CONFIG_DIR").map(|folder| Path::new(&folder).join(FILE));
     let in_home = Path::new(&disk::home()).join(PROFILE.paths.folder).join(FILE);
-    let all = [Some(user_file()), Some(in_home), added, extra_file.map(PathBuf::from), Some(project_file())];
+    let all = [
+        Some(managed_file()),
+        Some(user_file()),
+        Some(in_home),
+        added,
+        extra_file.map(PathBuf::from),
+        Some(project_file()),
+    ];
     indexmap::IndexSet::<PathBuf>::from_iter(all.into_iter().flatten()).into_iter().collect()
 }
 
@@ -109,7 +142,11 @@ fn check_variables(registered: Option<&Registered>) -> impl Iterator<Item = Chec
 
 impl Setup for OpenCode {
     fn edit_hooks(&self, target: SettingsTarget, hook: Option<&HookCommand>) -> anyhow::Result<SettingsEdit> {
+        let companion = matches!(target, SettingsTarget::Managed)
+            .then(|| list_managed_plugin(hook.is_some()))
+            .transpose()?;
         let (path, advice) = match target {
+            SettingsTarget::Managed => (managed_file(), ""),
             SettingsTarget::User => (user_file(), ""),
             SettingsTarget::Project => {
                 (project_file(), " Keep the file out of git, since it names a path on this machine.")
@@ -130,7 +167,9 @@ impl Setup for OpenCode {
             // Only a file that someone has edited is worth a backup.
             exists: old.as_ref().is_some_and(|old| !old.is_intact),
             text: hook.map(source).unwrap_or_default(),
-            is_changed: old.as_ref().map_or(hook.is_some(), |old| !is_current(old)),
+            is_changed: old.as_ref().map_or(hook.is_some(), |old| !is_current(old))
+                || companion.as_ref().is_some_and(|settings| settings.is_changed),
+            companion: companion.map(Box::new),
             former_hooks: Vec::from_iter(old.and_then(|old| old.hook)),
             event_count: EVENT_COUNT,
             client_note: Some(format!("Restart OpenCode to load the plugin.{advice}")),
@@ -140,7 +179,8 @@ impl Setup for OpenCode {
                 .collect(),
             path,
             ..SettingsEdit::default()
-        })
+        }
+        .for_all_users(MANAGED_FOLDER))
     }
 
     fn installation(&self, extra_file: Option<&str>) -> Box<dyn Installation> {

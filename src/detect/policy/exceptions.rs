@@ -11,6 +11,8 @@ pub fn covers(
 ) -> bool {
     let names_the_rule = match finding.protected_by {
         Some(Layer::Organisation) => false,
+        // A user can be stricter than the organisation.
+        Some(_) if exception.layer == Layer::Organisation => false,
         // Only an exception that names the rule itself lifts a project's `protect`.
         Some(Layer::Project) => exception.rule == finding.rule.name(),
         Some(Layer::User) | None => {

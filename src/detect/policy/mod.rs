@@ -1,4 +1,4 @@
-//! Turns the detectors' findings into severities and a verdict, by the user's rules.
+//! Turns the detectors' findings into severities and a verdict, by the rules files.
 
 pub mod approvals;
 mod exceptions;
@@ -13,9 +13,38 @@ use crate::model::{
     Allowed, ClientProfile, Facts, Finding, Judgement, Layer, Rule, SessionPaths, Severity, Verdict,
 };
 
+/// One of the configurations that a call is judged by.
+#[derive(Clone, Copy)]
+pub enum Authority<'a> {
+    /// An organisation's own, which decides only the rules that it locks. Nothing of the user's applies to those.
+    Organisation(&'a Config),
+    /// That of all the files.
+    User(&'a Config),
+}
+
+impl<'a> Authority<'a> {
+    /// The organisation's come first, so that of two equal findings the locked one is kept.
+    pub fn all(config: &'a Config) -> impl Iterator<Item = Self> {
+        config.managed.iter().map(Self::Organisation).chain([Self::User(config)])
+    }
+
+    pub fn config(self) -> &'a Config {
+        let (Self::Organisation(config) | Self::User(config)) = self;
+        config
+    }
+
+    /// Turning a detector off does not lift a `protect` entry that someone else wrote.
+    fn decides(self, finding: &Finding) -> bool {
+        let is_enabled = self.config().enabled(finding.rule.detector())
+            || finding.protected_by.is_some_and(|layer| layer != Layer::User);
+        is_enabled && (matches!(self, Self::User(_)) || self.config().locked.contains(&finding.rule))
+    }
+}
+
 /// `recorded` is the judgement in the log, if this is a replay.
 pub fn apply(
     context: CallContext<'_>,
+    authority: Authority<'_>,
     mut findings: Vec<Finding>,
     recorded: Option<&Judgement>,
 ) -> Vec<Finding> {
@@ -24,27 +53,37 @@ pub fn apply(
         findings.retain(|finding| !finding.subjects().any(has_mask));
         findings.extend(recorded.findings.iter().filter_map(with_masked_text));
     }
-    findings.retain(|finding| is_enabled(context.config, finding));
+    findings.retain(|finding| authority.decides(finding));
     keep_most_specific(&mut findings);
-    let adjust = |mut finding: Finding| {
+    let finish = |finding: Finding| {
+        let mut finding = adjust(authority, context.session_paths, Some(context.facts), finding);
         let is_allowed = matches!(
             (finding.rule, context.facts.allowed),
             (Rule::Outside, Some(_)) | (Rule::Escalation, Some(Allowed::ByName))
         );
-        finding = adjust(context.config, context.session_paths, Some(context.facts), finding)?;
-        if is_allowed {
+        if is_allowed && !finding.locked {
             let_pass(&mut finding, context.config.permitted_severity());
         }
         let is_permitted = finding.verdict != Verdict::Pass
+            && !finding.locked
             && context.record.permit.as_ref().is_some_and(|permit| permit.covers(&finding));
         if is_permitted || (finding.verdict == Verdict::Ask && approvals::covers(context, &finding)) {
             log::debug!("{}: the user has allowed this, or approved the same before", finding.rule);
             let severity = finding.severity;
             let_pass(&mut finding, severity);
         }
-        Some(finding)
+        finding
     };
-    findings.into_iter().filter_map(adjust).collect()
+    findings.into_iter().map(finish).collect()
+}
+
+/// Applies the rules files to the findings that a call earns as it ends.
+pub fn apply_at_end(config: &Config, session_paths: &SessionPaths, findings: &[Finding]) -> Vec<Finding> {
+    let by = |authority: Authority| -> Vec<_> {
+        let decided = findings.iter().filter(|finding| authority.decides(finding));
+        decided.map(|finding| adjust(authority, session_paths, None, finding.clone())).collect()
+    };
+    Authority::all(config).flat_map(by).collect()
 }
 
 /// A recorded finding whose subject was masked. A replay keeps it, since the log no longer holds what it was about.
@@ -53,21 +92,15 @@ fn with_masked_text(recorded: &Finding) -> Option<Finding> {
     Some(Finding { subject: text.subject, summary: text.summary, ..recorded.clone() })
 }
 
-/// Turning a detector off does not lift a `protect` entry that someone else wrote.
-fn is_enabled(config: &Config, finding: &Finding) -> bool {
-    config.enabled(finding.rule.detector()) || finding.protected_by.is_some_and(|layer| layer != Layer::User)
-}
-
-/// Applies what the rules files say about one finding. Returns `None` if its detector is off.
-pub fn adjust(
-    config: &Config,
+/// Applies `severity` and `exceptions` to one finding.
+fn adjust(
+    authority: Authority<'_>,
     session_paths: &SessionPaths,
     facts: Option<&Facts>,
     mut finding: Finding,
-) -> Option<Finding> {
-    if !is_enabled(config, &finding) {
-        return None;
-    }
+) -> Finding {
+    let config = authority.config();
+    finding.locked = matches!(authority, Authority::Organisation(_));
     if let Some(chosen) = config.severity(finding.rule) {
         // The setting is for the rule's usual case, so it does not raise a milder one.
         let milder =
@@ -84,7 +117,7 @@ pub fn adjust(
         log::debug!("{}: covered by an exception in the {} rules", finding.rule, exception.layer);
         let_pass(&mut finding, Severity::Info);
     }
-    Some(finding)
+    finding
 }
 
 /// A client that cannot put a question to the user would run the call, so it is sent a denial.
@@ -120,8 +153,8 @@ fn keep_most_specific(findings: &mut Vec<Finding>) {
     if findings.len() < 2 {
         return;
     }
-    let found_by = |config: &[Rule]| -> HashSet<_> {
-        let seen = findings.iter().filter(|finding| config.contains(&finding.rule));
+    let found_by = |rules: &[Rule]| -> HashSet<_> {
+        let seen = findings.iter().filter(|finding| rules.contains(&finding.rule));
         seen.filter_map(|finding| Some((finding.step, finding.act, finding.path.clone()?))).collect()
     };
     let catastrophic = found_by(&[Rule::Catastrophic]);

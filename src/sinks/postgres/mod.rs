@@ -3,6 +3,7 @@
 mod address;
 mod connection;
 mod encryption;
+mod fleet;
 mod keys;
 mod row;
 
@@ -24,8 +25,8 @@ use crate::query::entry::Entry;
 use crate::query::identifier::Id;
 
 pub const SCHEMA: &str = include_str!("schema.sql");
-/// Moving the rows of a month can take far longer than a push may.
-const MIGRATION_TIMEOUT: Duration = Duration::from_secs(3600);
+/// Moving the rows of a month, or reading the whole table, can take far longer than a push may.
+const LONG_TIMEOUT: Duration = Duration::from_secs(3600);
 
 pub struct Postgres {
     address: Address,
@@ -58,7 +59,7 @@ impl Postgres {
     /// Applies [`SCHEMA`]. Returns how many partitions the table then has.
     pub fn migrate(&self) -> anyhow::Result<u64> {
         let mut connection = Connection::open(&self.address)?;
-        connection.set_timeout(MIGRATION_TIMEOUT)?;
+        connection.set_timeout(LONG_TIMEOUT)?;
         connection.execute(SCHEMA)?;
         let partitions = "SELECT FROM pg_inherits WHERE inhparent = 'agent_audit_log'::regclass";
         Ok(connection.query(partitions, &[])?.len() as u64)

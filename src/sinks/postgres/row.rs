@@ -44,10 +44,8 @@ const COST_LIMIT: f64 = 1e4;
 pub fn insert() -> String {
     let columns = || COLUMNS.iter().map(|&(name, kind, _)| (name, kind)).chain([(DETAILS, "jsonb")]);
     let names: Vec<_> = columns().map(|(name, _)| format!("\"{name}\"")).collect();
-    let arrays: Vec<_> = columns()
-        .zip(1..)
-        .map(|((_, kind), session_paths)| format!("unnest(${session_paths})::{kind}"))
-        .collect();
+    let arrays: Vec<_> =
+        columns().zip(1..).map(|((_, kind), number)| format!("unnest(${number})::{kind}")).collect();
     format!(
         "INSERT INTO agent_audit_log ({}) SELECT {} ON CONFLICT DO NOTHING",
         names.join(", "),
@@ -200,13 +198,13 @@ pub fn entry(row: &str) -> Option<Entry> {
 }
 
 fn with(mut json: Value, (path, part): &(Vec<&str>, Value)) -> Value {
-    let session_paths = path.iter().fold(&mut json, |parent, key| {
+    let place = path.iter().fold(&mut json, |parent, key| {
         if !parent.is_object() {
             *parent = Value::Null;
         }
         &mut parent[key]
     });
-    *session_paths = part.clone();
+    *place = part.clone();
     json
 }
 

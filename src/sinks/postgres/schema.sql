@@ -48,6 +48,17 @@ BEGIN
         END IF;
     END LOOP;
 
+    -- For `pd status --from`, which works without them but then reads every row.
+    IF to_regclass('agent_audit_log_machine') IS NULL THEN
+        CREATE INDEX agent_audit_log_machine
+            ON agent_audit_log ((action_details -> 'source' ->> 'machine') COLLATE "C", "timestamp")
+            WHERE action_details -> 'self_reported' IS NULL;
+    END IF;
+    IF to_regclass('agent_audit_log_findings') IS NULL THEN
+        CREATE INDEX agent_audit_log_findings ON agent_audit_log ("timestamp")
+            WHERE action_details -> 'security' -> 'risk' > '0';
+    END IF;
+
     SELECT partdefid INTO fallback FROM pg_partitioned_table WHERE partrelid = audit;
     IF NOT FOUND THEN
         RETURN;

@@ -9,7 +9,7 @@ use super::spool::{Chunk, Spool, SubagentEvent};
 use super::{Parked, Pass, Pushed};
 use crate::config::Detail;
 use crate::model::SessionId;
-use crate::query::item::{Item, Minimal};
+use crate::query::{Exporter, Item, Minimal};
 use crate::sinks::{Batch, Failure};
 
 struct EntrySender<'a, 'store> {
@@ -24,6 +24,7 @@ impl Pass<'_> {
     pub(super) fn send_entries(
         &self,
         sender: BatchSender,
+        exporter: &Exporter,
         detail: Detail,
         size: usize,
         id: &SessionId,
@@ -36,7 +37,7 @@ impl Pass<'_> {
         retried.retain(|_| self.options.parked == Parked::Retry);
         let after = retried.first().map_or(cursor.forwarded_seq, |first| first.saturating_sub(1));
         let waits_for_tokens = self.options.stop.is_some() && detail != Detail::Minimal;
-        let mut spool = Spool::open(self.sources, id, after, detail, waits_for_tokens)?;
+        let mut spool = Spool::open(self.sources, id, after, exporter, detail, waits_for_tokens)?;
         let outliner = Outliner::new(self.sources.folder, id);
         let mut sender = EntrySender { sender, outliner, detail, seqs_to_retry: retried.clone() };
         while self.should_continue() {
@@ -69,7 +70,7 @@ impl Pass<'_> {
             }
         }
         spool.finish()?;
-        self.send_never_ended(&mut sender.sender, detail, size, id, pushed)
+        self.send_never_ended(&mut sender.sender, exporter, detail, size, id, pushed)
     }
 }
 

@@ -27,6 +27,7 @@ pub use trouble::{Trouble, report_failure};
 
 use crate::audit;
 use crate::model::{SessionId, timestamp};
+use crate::query::Exporter;
 use crate::replay::Sources;
 use crate::sinks::{Destination, Failure, Remedy, Sink};
 
@@ -177,9 +178,10 @@ impl<'a> Round<'a> {
         }
         let result = match self.destination {
             Destination::Witness(witness) => self.pass.send_records(witness.as_mut(), id, pushed),
-            Destination::Store { store, detail, batch_size } => {
+            Destination::Store { store, detail, identify, batch_size } => {
+                let exporter = Exporter::new(self.pass.sources.folder, id, identify);
                 let sender = BatchSender { store: store.as_mut(), refused_in_a_row: 0 };
-                self.pass.send_entries(sender, *detail, *batch_size, id, pushed)
+                self.pass.send_entries(sender, &exporter, *detail, *batch_size, id, pushed)
             }
         };
         let is_busy = result.as_ref().is_err_and(|failure| failure.remedy == Remedy::Wait);

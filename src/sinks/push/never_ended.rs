@@ -8,7 +8,7 @@ use super::sender::BatchSender;
 use super::{Parked, Pass, Pushed};
 use crate::config::Detail;
 use crate::model::{Outcome, SessionId};
-use crate::query::item::Item;
+use crate::query::{Exporter, Item};
 use crate::replay::{Call, Ledger, Sources};
 use crate::sinks::{Batch, Failure};
 
@@ -27,6 +27,7 @@ impl Pass<'_> {
     pub(super) fn send_never_ended(
         &self,
         sender: &mut BatchSender,
+        exporter: &Exporter,
         detail: Detail,
         size: usize,
         id: &SessionId,
@@ -39,10 +40,10 @@ impl Pass<'_> {
         if due.is_none() && retried.is_empty() {
             return Ok(());
         }
-        let (agent_id, mut items) = (crate::query::agent_id(), Vec::new());
+        let mut items = Vec::new();
         each(self.sources, id, |call| {
             if retried.contains(&call.seq) || due.as_ref().is_some_and(|seqs| seqs.contains(&call.seq)) {
-                items.extend(Item::with_detail(id, &call, agent_id.as_deref(), detail));
+                items.extend(Item::with_detail(id, &call, exporter, detail));
             }
         })?;
         items.sort_by_key(Item::seq);

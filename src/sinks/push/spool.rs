@@ -10,6 +10,7 @@ use super::marks::Mark;
 use crate::audit::Reader;
 use crate::config::Detail;
 use crate::model::{EventKind, Record, SessionId};
+use crate::query::Exporter;
 use crate::query::identifier::Id;
 use crate::query::item::Item;
 use crate::replay::{Call, Ledger, Sources};
@@ -37,7 +38,7 @@ pub struct Spool<'a> {
 
 struct ItemQueue<'a> {
     session: &'a SessionId,
-    agent_id: Option<String>,
+    exporter: &'a Exporter,
     detail: Detail,
     ready: VecDeque<Item>,
 }
@@ -63,6 +64,7 @@ impl<'a> Spool<'a> {
         sources: Sources<'a>,
         session: &'a SessionId,
         after: u64,
+        exporter: &'a Exporter,
         detail: Detail,
         waits_for_tokens: bool,
     ) -> io::Result<Self> {
@@ -70,7 +72,7 @@ impl<'a> Spool<'a> {
             // The record at `after` is read too, so that the ledger sees a long silence that follows it.
             reader: Reader::near(sources.folder, session, after.saturating_sub(1))?,
             ledger: Some(Ledger::new(sources)),
-            queue: ItemQueue { session, agent_id: crate::query::agent_id(), detail, ready: VecDeque::new() },
+            queue: ItemQueue { session, exporter, detail, ready: VecDeque::new() },
             waits_for_tokens,
             expects_tokens: false,
             subagent_events: VecDeque::new(),
@@ -144,7 +146,7 @@ impl<'a> Spool<'a> {
 
 impl ItemQueue<'_> {
     fn take(&mut self, call: &Call) {
-        self.ready.extend(Item::with_detail(self.session, call, self.agent_id.as_deref(), self.detail));
+        self.ready.extend(Item::with_detail(self.session, call, self.exporter, self.detail));
     }
 }
 

@@ -57,7 +57,7 @@ fn eight_migrations_at_once_move_months_out_of_the_default_partition() {
     assert_eq!(homes(&server), "default 2024_09 2024_10 default");
     assert_eq!(
         server.sql("SELECT count(*) FROM pg_indexes WHERE tablename = 'agent_audit_log_2024_10'"),
-        "5"
+        "7"
     );
 }
 

@@ -1,0 +1,264 @@
+//! The machines that report to a store, and the result of checking its entries.
+
+use std::io::{self, Write};
+
+use chrono::Utc;
+use owo_colors::OwoColorize;
+use serde_json::{Value, json};
+
+use super::safe;
+use super::style::{self, count, short_id};
+use crate::clients::setup::for_shell;
+use crate::model::timestamp;
+use crate::query::Id;
+use crate::query::entry::Source;
+use crate::query::fleet::{Concern, Fleet, Machine};
+use crate::query::histories::{History, LIMITS};
+use crate::replay::Window;
+
+const MAX_OWNER: usize = 24;
+
+/// "ann@laptop", or as much of it as the entries say.
+fn owner(source: &Source) -> String {
+    let parts: Vec<_> = source.user.iter().chain(&source.host).map(Id::as_str).collect();
+    if parts.is_empty() { "-".into() } else { parts.join("@") }
+}
+
+fn machine_id(source: &Source) -> &str {
+    source.machine.as_ref().map_or("-", |id| short_id(id.as_str()))
+}
+
+fn age(machine: &Machine) -> String {
+    let age = Utc::now() - machine.last.time;
+    match age.num_minutes() {
+        ..1 => "now".into(),
+        1..60 => format!("{}m ago", age.num_minutes()),
+        60..2880 => format!("{}h ago", age.num_hours()),
+        _ => format!("{}d ago", age.num_days()),
+    }
+}
+
+fn meaning(concern: Concern, fleet: &Fleet) -> String {
+    match concern {
+        Concern::Wiped => {
+            "its user and host now report under another id, so its logs are gone or were moved".into()
+        }
+        Concern::Silent => format!("no entry since {}", style::minute(Some(fleet.silent_since))),
+        Concern::GateOff => "its last call was recorded, but nothing could have stopped it".into(),
+        Concern::NoPolicy => "its last call was made without an organisation's rules file".into(),
+        Concern::BrokenPolicy => "its rules file is unreadable or has an error; run `pd doctor` there".into(),
+        Concern::OtherPolicy => "its rules file differs from the current one".into(),
+    }
+}
+
+fn label(concern: &Concern) -> String {
+    concern.name().replace('_', " ")
+}
+
+pub fn text(out: &mut impl Write, fleet: &Fleet, sink: &str, window: Window) -> io::Result<()> {
+    let Fleet { machines, .. } = fleet;
+    if machines.is_empty() {
+        return writeln!(
+            out,
+            "No machine has reported yet. Entries of `detail: minimal` and of earlier releases name none."
+        );
+    }
+    let troubled = machines.iter().filter(|machine| !machine.concerns.is_empty()).count();
+    let standing = match troubled {
+        0 => "all in line".green().bold().to_string(),
+        _ => format!("{troubled} silent or out of line").red().bold().to_string(),
+    };
+    writeln!(out, "{}, {standing}", count(machines.len(), "machine").bold())?;
+    let whose = if fleet.is_own_policy { "as on this machine" } else { "which most machines have" };
+    match &fleet.policy {
+        Some(hash) => writeln!(out, "The current policy is {hash}, {whose}.\n"),
+        None => writeln!(out, "No machine has an organisation's rules file.\n"),
+    }?;
+
+    let widest = |cell: &dyn Fn(&Source) -> usize, least| {
+        machines.iter().map(|each| cell(&each.last.source)).fold(least, usize::max)
+    };
+    let version = |source: &Source| {
+        source.version.as_ref().map_or("-".into(), |version| safe::fit(version.as_str(), 12))
+    };
+    let (owners, versions) =
+        (widest(&|source| owner(source).len(), 9).min(MAX_OWNER), widest(&|source| version(source).len(), 2));
+    let line = |[id, owner, age, version, findings]: [&str; 5]| {
+        format!(
+            "{id:<8}  {}  {age:>8}  {version:<versions$}  {findings:>8}  ",
+            safe::pad(&safe::fit(owner, owners), owners)
+        )
+    };
+    writeln!(out, "{}", (line(["MACHINE", "USER@HOST", "REPORTED", "PD", "FINDINGS"]) + "STATE").dimmed())?;
+    for machine in machines {
+        let source = &machine.last.source;
+        let findings = machine.findings.calls.to_string();
+        let state = match machine.concerns.as_slice() {
+            [] => "enforcing".green().to_string(),
+            concerns => concerns.iter().map(label).collect::<Vec<_>>().join(", ").red().to_string(),
+        };
+        writeln!(
+            out,
+            "{}{state}",
+            line([machine_id(source), &owner(source), &age(machine), &version(source), &findings])
+        )?;
+    }
+
+    writeln!(out)?;
+    let occurs = |concern: &&Concern| machines.iter().any(|machine| machine.concerns.contains(concern));
+    let legend = Concern::ALL
+        .iter()
+        .filter(occurs)
+        .map(|concern| format!("{}: {}.", label(concern), meaning(*concern, fleet)));
+    let since =
+        window.since.map_or("of all time".into(), |since| format!("since {}", style::minute(Some(since))));
+    for note in legend.chain([format!("Findings are the calls {since} that were serious or stopped.")]) {
+        writeln!(out, "{}", safe::wrap(&note, style::width() - 2).join("\n  "))?;
+    }
+    writeln!(
+        out,
+        "To see a machine's calls: pd query recent --from {} --machine ID --since 7d",
+        safe::line(&for_shell(sink))
+    )
+}
+
+pub fn json(fleet: &Fleet, window: Window) -> Value {
+    let row = |machine: &Machine| {
+        let source = &machine.last.source;
+        json!({
+            "machine": source.machine,
+            "user": source.user,
+            "host": source.host,
+            "last_reported": timestamp(machine.last.time),
+            "version": source.version,
+            "enforce": source.enforce,
+            "policy": source.policy,
+            "enforces_current_policy": machine.enforces_policy(),
+            "findings": machine.findings.calls,
+            "stopped": machine.findings.stopped,
+            "concerns": machine.concerns,
+        })
+    };
+    json!({
+        "policy": fleet.policy,
+        "since": window.since.map(timestamp),
+        "silent_since": timestamp(fleet.silent_since),
+        "machines": fleet.machines.iter().map(row).collect::<Value>(),
+    })
+}
+
+/// The result of `pd verify --from`. It keeps only the sessions about which there is something to say.
+#[derive(Default)]
+pub struct Audit {
+    pub sessions: u64,
+    entries: u64,
+    unnumbered: u64,
+    remarks: Vec<Remarks>,
+}
+
+struct Remarks {
+    session: String,
+    source: Source,
+    problems: Vec<Remark>,
+    warnings: Vec<Remark>,
+}
+
+#[derive(serde::Serialize)]
+struct Remark {
+    kind: &'static str,
+    /// How many entries are absent.
+    missing: Option<u64>,
+    message: String,
+}
+
+impl Audit {
+    pub fn add(&mut self, history: History) {
+        self.sessions += 1;
+        self.entries += history.entries;
+        self.unnumbered += history.unnumbered;
+        let gaps = history.gaps().into_iter().map(|gap| {
+            let (first, last) = gap.into_inner();
+            let which = if first == last {
+                format!("call {first} is")
+            } else {
+                format!("calls {first} to {last} are")
+            };
+            Remark {
+                kind: "missing",
+                missing: Some(last - first + 1),
+                message: format!("{which} missing from the middle"),
+            }
+        });
+        let fork = history.fork().map(|seq| Remark {
+            kind: "two_histories",
+            missing: None,
+            message: format!(
+                "two histories from seq {seq}: the log was rewritten or restored, and sent again"
+            ),
+        });
+        let start = Some(history.absent_at_start()).filter(|absent| *absent > 0).map(|absent| Remark {
+            kind: "start_missing",
+            missing: Some(absent),
+            message: format!(
+                "the store lacks {} at the start, as it would after old rows were dropped",
+                count(absent, "call")
+            ),
+        });
+        let (problems, warnings) = (Vec::from_iter(fork.into_iter().chain(gaps)), Vec::from_iter(start));
+        if !problems.is_empty() || !warnings.is_empty() {
+            let source = history.source.unwrap_or_default();
+            self.remarks.push(Remarks { session: history.session, source, problems, warnings });
+        }
+    }
+
+    fn broken(&self) -> usize {
+        self.remarks.iter().filter(|remarks| !remarks.problems.is_empty()).count()
+    }
+
+    pub fn is_intact(&self) -> bool {
+        self.broken() == 0
+    }
+
+    pub fn text(&self, out: &mut impl Write) -> io::Result<()> {
+        for Remarks { session, source, problems, warnings } in &self.remarks {
+            let sign = if problems.is_empty() { "!".yellow().to_string() } else { "✗".red().to_string() };
+            writeln!(out, "{sign} {}, from {} ({})", safe::line(session), machine_id(source), owner(source))?;
+            problems.iter().chain(warnings).try_for_each(|remark| writeln!(out, "  {}", remark.message))?;
+        }
+        let all = format!("{} with {}", count(self.sessions, "session"), count(self.entries, "call"));
+        match self.broken() {
+            0 if self.entries == self.unnumbered => {
+                writeln!(out, "{} {all}: none has a call number, so no gap would show.", "!".yellow())
+            }
+            0 => writeln!(out, "{} {all}: none has a gap or two histories.", "✓".green()),
+            broken => writeln!(out, "\n{} of {all}.", format!("{broken} BROKEN").red().bold()),
+        }?;
+        if (1..self.entries).contains(&self.unnumbered) {
+            writeln!(out, "No gap would show among {} with no call number.", count(self.unnumbered, "call"))?;
+        }
+        writeln!(out, "\nThe database alone cannot prove")?;
+        LIMITS.iter().try_for_each(|limit| {
+            writeln!(out, "  - {}", safe::wrap(limit, style::width() - 4).join("\n    "))
+        })
+    }
+
+    pub fn json(&self) -> Value {
+        let session = |Remarks { session, source, problems, warnings }: &Remarks| {
+            json!({
+                "session_id": session,
+                "intact": problems.is_empty(),
+                "machine": source.machine,
+                "user": source.user,
+                "host": source.host,
+                "problems": problems,
+                "warnings": warnings,
+            })
+        };
+        json!({
+            "intact": self.is_intact(),
+            "checked": {"sessions": self.sessions, "entries": self.entries, "unnumbered": self.unnumbered},
+            "sessions": self.remarks.iter().map(session).collect::<Value>(),
+            "cannot_prove": LIMITS,
+        })
+    }
+}
