@@ -1,0 +1,1 @@
+locked: permission_bypass.remote_code
