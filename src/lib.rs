@@ -27,3 +27,5 @@ mod sys;
 mod undo;
 mod view;
 mod zones;
+
+pub use sys::name_services::use_built_in_name_services;

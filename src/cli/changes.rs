@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
 use super::{Global, warn};
 use crate::config::Config;
@@ -19,9 +19,9 @@ pub struct Scope {
     /// Only these files and folders
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A session's id, or the start of it [default: the latest in this project]
+    /// A session's id, or the start of it [default: the latest in this project that changed a file]
     #[arg(long, value_name = "ID")]
-    session: Option<String>,
+    pub session: Option<String>,
     /// Only this call: its id, or the start of it
     #[arg(long, value_name = "ID")]
     call: Option<String>,
@@ -71,19 +71,44 @@ impl Scope {
         Ok((history, turns))
     }
 
+    /// Of this project's sessions, the latest that changed one of the paths. `all` are the latest first.
+    fn latest(&self, store: &Store<'_>, mut all: Vec<Journal>) -> anyhow::Result<Journal> {
+        let here = probe::real_path(&project::root(&disk::absolute(Path::new(".")), &disk::home()));
+        let is_here = |journal: &Journal| journal.is_about(Path::new(&here)).unwrap_or(false);
+        let Some(latest_here) = all.iter().position(is_here) else {
+            // Outside a repository, the current folder may be no project at all.
+            let (is_project, latest) = (Path::new(&here).join(".git").exists(), all.swap_remove(0));
+            ensure!(
+                !is_project,
+                "nothing has been saved in {here}; for the latest session elsewhere, add --session {}",
+                latest.session
+            );
+            return Ok(latest);
+        };
+        // A journal that cannot be read is chosen, so that its error is shown.
+        let has_changes = |journal: &Journal| {
+            let history = History::read(store, Journal::of(store, &journal.session));
+            history.map_or(true, |history| {
+                history.damaged_lines > 0
+                    || history
+                        .select(&Selection::All, &self.paths())
+                        .map_or(true, |changes| !changes.is_empty())
+            })
+        };
+        let is_numbered = self.call.is_some() || self.turn.is_some();
+        let chosen = all.iter().position(|journal| is_here(journal) && (is_numbered || has_changes(journal)));
+        Ok(all.swap_remove(chosen.unwrap_or(latest_here)))
+    }
+
     fn journal(&self, store: &Store<'_>, rules: &Config) -> anyhow::Result<Journal> {
         let mut all = Journal::all(store).context("cannot read the undo store")?;
         let hint = match rules.capture {
             Capture::Metadata => "`capture: metadata` turns undo off",
-            _ => "files are saved by a hook with --undo, which `pd install-hook --undo` sets up",
+            _ => "files are saved once a session changes them with undo on, which `pd setup --undo` turns on",
         };
         let Some(wanted) = self.session.as_deref().filter(|wanted| !wanted.is_empty()) else {
-            let here = probe::real_path(&project::root(&disk::absolute(Path::new(".")), &disk::home()));
-            let index = all.iter().position(|journal| journal.is_about(Path::new(&here)).unwrap_or(false));
-            return all
-                .into_iter()
-                .nth(index.unwrap_or(0))
-                .with_context(|| format!("nothing has been saved: {hint}"));
+            ensure!(!all.is_empty(), "nothing has been saved: {hint}");
+            return self.latest(store, all);
         };
         let is_whole = all.iter().any(|journal| journal.session.as_str() == wanted);
         all.retain(|journal| {

@@ -2,7 +2,8 @@
 
 use anyhow::Context;
 
-use super::{Format, Global, Status, stdout, warn};
+use super::{Format, Global, Status, install, stdout, warn};
+use crate::clients::setup::SettingsTarget;
 use crate::clients::{Decoded, Event};
 use crate::hook::Recorder;
 use crate::model::{Capture, Effect, Tag, Verdict};
@@ -32,10 +33,15 @@ fn tag(name: &str) -> Result<Tag, &'static str> {
 pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let call = global.client().typed_call(args.tool.as_deref(), &args.target).map_err(anyhow::Error::msg)?;
     let mut rules = global.load_rules()?;
+    let has_undo =
+        |target| install::registered(global.client(), target).is_some_and(|hook| hook.has("--undo"));
+    let is_undo_on = rules.capture != Capture::Metadata
+        && [SettingsTarget::User, SettingsTarget::Project, SettingsTarget::Managed].into_iter().any(has_undo);
     // This command stores nothing, and `capture: metadata` would remove the text that it has to explain.
     rules.capture = Capture::Evidence;
     let mut recorder = Recorder::scratch(global.machine(), &rules);
     recorder.surroundings.declared.clone_from(&args.tags);
+    recorder.surroundings.assumes_saved = is_undo_on;
     let payload = Decoded { event: Event::BeforeCall(call), ..Decoded::default() };
     let now = view::json::timestamp(chrono::Utc::now());
     let record = recorder.take(&payload, &now).pop().context("the call was not judged")?;

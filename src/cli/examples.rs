@@ -144,7 +144,6 @@ mod tests {
 
     use super::*;
     use crate::cli::{Cli, manual};
-    use crate::clients::shell_words;
 
     #[test]
     fn every_command_has_examples() {
@@ -172,19 +171,58 @@ mod tests {
         let text: String = pages.map(|page| std::fs::read_to_string(page).unwrap()).collect();
         let blocks =
             text.split("```").filter_map(|block| block.strip_prefix("sh").or(block.strip_prefix("console")));
-        let lines = blocks.flat_map(str::lines).map(|line| line.trim_start_matches([' ', '$']));
+        // In a block with a prompt, the other lines are output.
+        let typed = |block: &'_ str| {
+            let is_command = |line: &&str| !block.contains("$ ") || line.trim_start().starts_with("$ ");
+            let line =
+                |line: &str| line.trim_start_matches([' ', '$']).trim_start_matches("sudo ").to_owned();
+            block.lines().filter(is_command).map(line).collect::<Vec<_>>()
+        };
+        let lines = blocks.flat_map(typed);
         assert!(
             lines.filter(|line| line.starts_with("pd ")).inspect(|line| assert_parses(line)).count() > 40
         );
     }
 
+    #[test]
+    fn every_link_in_the_docs_leads_to_a_file_and_a_heading() {
+        let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+        let files = ["", "docs", "examples"].iter().flat_map(|folder| root.join(folder).read_dir().unwrap());
+        let anchor = |heading: &str| {
+            let kept = heading
+                .trim_start_matches('#')
+                .trim()
+                .chars()
+                .filter(|c| c.is_alphanumeric() || " -_".contains(*c));
+            kept.collect::<String>().replace(' ', "-").to_lowercase()
+        };
+        let mut broken = Vec::new();
+        for page in
+            files.map(|file| file.unwrap().path()).filter(|file| file.extension() == Some("md".as_ref()))
+        {
+            let text = std::fs::read_to_string(&page).unwrap();
+            let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
+            for link in links.filter(|link| !link.contains("://")) {
+                let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+                let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+                let has_heading =
+                    |text: String| text.lines().any(|line| line.starts_with('#') && anchor(line) == heading);
+                if !file.exists()
+                    || !(heading.is_empty() || std::fs::read_to_string(file).is_ok_and(has_heading))
+                {
+                    broken.push(format!("{}: {link}", page.display()));
+                }
+            }
+        }
+        assert_eq!(broken, [""; 0]);
+    }
+
     /// Up to a comment, a redirection or a further command.
     #[track_caller]
     fn assert_parses(line: &str) {
-        let command = [" #", " <", " >", " &&", " ||", " | jq"]
-            .iter()
-            .fold(line, |rest, end| rest.split(end).next().unwrap());
-        let words = shell_words(command).unwrap_or_else(|| panic!("`{command}` is not one command"));
+        let is_operator = |word: &String| word.starts_with(['<', '>', '|', '&']) && word.len() <= 2;
+        let words = shlex::split(line).unwrap_or_else(|| panic!("`{line}` has an open quote"));
+        let words = words.into_iter().take_while(|word| !is_operator(word));
         Cli::try_parse_from(words).unwrap_or_else(|error| panic!("`{line}`: {error}"));
     }
 }

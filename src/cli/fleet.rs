@@ -8,10 +8,10 @@ use chrono::{TimeDelta, Utc};
 use super::filters::Filters;
 use super::{Format, Global, Status, stdout, warn};
 use crate::query::Id;
-use crate::query::fleet::Fleet;
+use crate::query::fleet::{Fleet, sharing_an_owner, wiped};
 use crate::sinks::postgres;
-use crate::view::fleet::{self, Audit};
-use crate::view::json;
+use crate::view::histories::Audit;
+use crate::view::{fleet, json};
 
 /// Longer than a weekend.
 const USUAL_SILENCE: TimeDelta = TimeDelta::days(3);
@@ -30,7 +30,11 @@ pub fn status(sink: &str, filters: &Filters, format: Format, global: &Global) ->
         (store.last_reports(), findings.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     });
     let own_policy = rules.policy.hash.as_deref().filter(|_| !rules.policy.is_broken).map(Id::new);
-    let fleet = Fleet::new(reports?, &findings?, own_policy, silent_since);
+    let reports = reports?;
+    let sharing = sharing_an_owner(&reports);
+    let ids: Vec<_> = sharing.iter().flat_map(|report| &report.source.machine).map(Id::as_str).collect();
+    let wiped = wiped(&sharing, &store.first_reports(&ids)?);
+    let fleet = Fleet::new(reports, &findings?, &wiped, own_policy, silent_since);
     if !store.has_machine_index()? {
         warn("this read every row of the table; `pd sink migrate` adds the indexes that make it quick");
     }

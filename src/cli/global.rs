@@ -37,6 +37,20 @@ pub struct ClientFlag {
     pub client: Option<ClientKind>,
 }
 
+// What the hook does beyond recording.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Modes {
+    /// Also stop, or ask about, dangerous calls before they run
+    #[arg(long)]
+    pub enforce: bool,
+    /// Also save files before the agent changes them, for `pd diff` and `pd undo`
+    #[arg(long)]
+    pub undo: bool,
+    /// Replace the secrets in tools' output by masks before the model sees them
+    #[arg(long)]
+    pub redact: bool,
+}
+
 pub fn client_named(name: &str) -> Result<ClientKind, String> {
     let names: Vec<_> = ClientKind::ALL.iter().map(|kind| kind.name()).collect();
     ClientKind::named(name.trim()).ok_or_else(|| format!("expected {}", names.join(", ")))

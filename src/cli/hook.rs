@@ -12,15 +12,8 @@ use crate::sys::{disk, panics, process};
 pub struct Args {
     #[command(flatten)]
     pub client: super::ClientFlag,
-    /// Give the agent the verdicts, rather than only recording them
-    #[arg(long)]
-    enforce: bool,
-    /// Save files before the agent changes them, for `pd diff` and `pd undo`
-    #[arg(long)]
-    undo: bool,
-    /// Replace the secrets in tools' output by masks before the model sees them
-    #[arg(long)]
-    redact: bool,
+    #[command(flatten)]
+    modes: super::Modes,
 }
 
 /// Reads the hook's usual arguments without clap, whose set-up would cost as much as recording the event.
@@ -30,9 +23,9 @@ pub fn parse_quickly() -> Option<(Args, Global)> {
     let (mut args, mut global) = (Args::default(), Global::default());
     while let Some(word) = words.next() {
         match word.to_str()? {
-            "--enforce" => args.enforce = true,
-            "--redact" => args.redact = true,
-            "--undo" => args.undo = true,
+            "--enforce" => args.modes.enforce = true,
+            "--redact" => args.modes.redact = true,
+            "--undo" => args.modes.undo = true,
             "--client" => global.client = Some(ClientKind::named(words.next()?.to_str()?)?),
             "--audit-dir" => global.audit_dir = Some(words.next()?.into()),
             "--rules" => global.rules = Some(words.next()?.into()),
@@ -82,9 +75,9 @@ fn handle(
         rules_file: global.rules.as_deref(),
         projects_dir: global.projects_dir.as_deref(),
         project: project.as_deref(),
-        enforce: args.enforce,
-        undo: args.undo,
-        redact: args.redact,
+        enforce: args.modes.enforce,
+        undo: args.modes.undo,
+        redact: args.modes.redact,
     };
     let payload = panics::catch(|| client.decode_raw(raw, None)).inspect_err(|_| {
         // The event may have been a call, which must not run unchecked.

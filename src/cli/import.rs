@@ -19,6 +19,7 @@ use crate::view::progress::Progress;
 use crate::view::style::count;
 
 #[derive(clap::Args, Default)]
+#[command(mut_arg("client", |flag| flag.help("Only claude, codex, gemini, copilot or opencode [default: every client]")))]
 pub struct Args {
     #[command(flatten)]
     pub client: super::ClientFlag,

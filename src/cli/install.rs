@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 use owo_colors::OwoColorize;
 
-use super::{Global, Status, stdout};
+use super::{Global, Modes, Status, stdout};
 use crate::audit;
 use crate::clients::Client;
 use crate::clients::setup::{HookCommand, SettingsEdit, SettingsTarget, for_shell};
@@ -28,19 +28,6 @@ pub struct InstallArgs {
     modes: Modes,
 }
 
-#[derive(clap::Args, Clone, Copy)]
-pub struct Modes {
-    /// Also stop, or ask about, dangerous calls before they run
-    #[arg(long)]
-    pub enforce: bool,
-    /// Also save files before the agent changes them, for `pd diff` and `pd undo`
-    #[arg(long)]
-    pub undo: bool,
-    /// Replace the secrets in tools' output by masks before the model sees them
-    #[arg(long)]
-    pub redact: bool,
-}
-
 #[derive(clap::Args)]
 pub struct UninstallArgs {
     #[command(flatten)]
@@ -56,11 +43,11 @@ pub struct UninstallArgs {
     managed: bool,
     /// Print the new settings and write nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 impl UninstallArgs {
-    fn edit(&self, global: &Global, hook: Option<&HookCommand>) -> anyhow::Result<SettingsEdit> {
+    pub fn edit(&self, global: &Global, hook: Option<&HookCommand>) -> anyhow::Result<SettingsEdit> {
         let target = match &self.settings {
             Some(file) => SettingsTarget::File(disk::absolute(file)),
             None if self.managed => SettingsTarget::Managed,
@@ -75,7 +62,7 @@ impl UninstallArgs {
     }
 
     /// Saves the file or, in a dry run, prints it. Returns the backup.
-    fn finish(&self, edit: &SettingsEdit) -> anyhow::Result<Option<PathBuf>> {
+    pub fn finish(&self, edit: &SettingsEdit) -> anyhow::Result<Option<PathBuf>> {
         if !self.dry_run {
             return edit.save();
         }
@@ -90,63 +77,7 @@ pub fn registered(client: &dyn Client, target: SettingsTarget) -> Option<HookCom
     client.setup().edit_hooks(target, None).ok()?.former_hooks.into_iter().next()
 }
 
-/// Registers the hook with `modes` in the clients' managed settings, or with `None` removes it.
-fn change_managed(args: &UninstallArgs, modes: Option<Modes>, global: &Global) -> anyhow::Result<Status> {
-    let (mut out, mut status, mut notes) = (stdout(), Status::Success, Vec::new());
-    let barrier = sharing::barrier(Path::new(&own_path()?)).filter(|_| modes.is_some()).map(barrier_note);
-    for &kind in ClientKind::ALL.iter().filter(|kind| global.client.is_none_or(|named| named == **kind)) {
-        let global = &global.for_client(kind);
-        let change = || {
-            let mut hook = modes.map(|modes| hook_command(modes, global)).transpose()?;
-            // The administrator's own PD_AUDIT_DIR is no place for other users' logs.
-            if let Some(hook) = hook.as_mut().filter(|_| global.audit_dir.is_none())
-                && let Some(at) = hook.args.iter().position(|arg| arg == "--audit-dir")
-            {
-                hook.args.drain(at..at + 2);
-            }
-            let edit = args.edit(global, hook.as_ref())?;
-            if edit.is_changed || args.dry_run {
-                args.finish(&edit).map_err(|error| anyhow!("{error:#}. A managed install needs root."))?;
-            } else if hook.is_some() {
-                edit.share()?;
-            }
-            anyhow::Ok(edit)
-        };
-        let title = global.client().profile().title;
-        match change() {
-            Ok(_) if args.dry_run => {}
-            Ok(edit) => {
-                let done = match (modes.is_some(), edit.is_changed) {
-                    (true, true) => "registered in",
-                    (true, false) => "already in",
-                    (false, true) => "removed from",
-                    (false, false) => "not in",
-                };
-                writeln!(
-                    out,
-                    "{} {:<12} {done} {}",
-                    "✓".green(),
-                    title.bold(),
-                    safe::line(&edit.path.to_string_lossy())
-                )?;
-                notes.extend(edit.client_note.filter(|_| modes.is_some() && edit.is_changed));
-            }
-            Err(error) => {
-                super::warn(&format!("{title}: {error:#}"));
-                status = Status::Incomplete;
-            }
-        }
-    }
-    notes.extend(
-        barrier.into_iter().chain(modes.filter(|modes| modes.redact).map(|_| REDACTION_LIMITS.into())),
-    );
-    for note in notes.iter().filter(|_| !args.dry_run) {
-        writeln!(out, "{} {}", "!".yellow(), safe::wrap(note, 78).join("\n  "))?;
-    }
-    Ok(status)
-}
-
-fn barrier_note(path: &Path) -> String {
+pub fn barrier_note(path: &Path) -> String {
     format!(
         "Other users cannot run this pd: only its owner can open {}. Install it elsewhere.",
         path.display()
@@ -177,7 +108,7 @@ pub fn hook_command(args: Modes, global: &Global) -> anyhow::Result<HookCommand>
 
 pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Global) -> anyhow::Result<Status> {
     if target.managed {
-        return change_managed(target, Some(*args), global);
+        return super::managed::change(target, Some(*args), global);
     }
     let (folder, hook) = (global.folder(), hook_command(*args, global)?);
     let edit = target.edit(global, Some(&hook))?;
@@ -220,8 +151,16 @@ pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Globa
     )?;
     let barrier =
         sharing::barrier(Path::new(&hook.program)).filter(|_| !edit.shared.is_empty()).map(barrier_note);
+    let had = |flag: &&str| !hook.has(flag) && edit.former_hooks.iter().any(|old| old.has(flag));
+    let dropped = Vec::from_iter(["--enforce", "--undo", "--redact"].into_iter().filter(had));
+    let dropped = (!dropped.is_empty()).then(|| {
+        format!(
+            "This turned off {}. To keep a mode, repeat its flag, or use `pd setup`.",
+            dropped.join(" and ")
+        )
+    });
     let limits = args.redact.then(|| REDACTION_LIMITS.to_owned());
-    for note in edit.client_note.iter().chain(&barrier).chain(&limits) {
+    for note in dropped.iter().chain(&edit.client_note).chain(&barrier).chain(&limits) {
         writeln!(out, "{} {}\n", "!".yellow(), safe::wrap(note, 78).join("\n  "))?;
     }
     warn_of_other_files(&mut out, &edit, global)?;
@@ -237,7 +176,7 @@ pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Globa
 
 pub fn uninstall(args: &UninstallArgs, global: &Global) -> anyhow::Result<Status> {
     if args.managed {
-        return change_managed(args, None, global);
+        return super::managed::change(args, None, global);
     }
     let edit = args.edit(global, None)?;
     let mut out = stdout();
@@ -248,7 +187,9 @@ pub fn uninstall(args: &UninstallArgs, global: &Global) -> anyhow::Result<Status
         }
         let registered = edit.former_hooks.iter().find_map(|old| old.option("--audit-dir")).map(Path::new);
         let folder = audit::AuditDir::new(locations::audit_dir(registered.or(global.audit_dir.as_deref())));
-        writeln!(out, "{} {}\n", "✓".green(), "pd is uninstalled.".bold())?;
+        let headline =
+            if edit.other_files.is_empty() { "pd is uninstalled." } else { "pd is removed from this file." };
+        writeln!(out, "{} {}\n", "✓".green(), headline.bold())?;
         row(&mut out, "Settings", &edit.path.to_string_lossy())?;
         backup.iter().try_for_each(|backup| row(&mut out, "Backup", &backup.to_string_lossy()))?;
         row(&mut out, "Logs", &format!("kept in {}", folder.path().display()))?;
@@ -276,7 +217,7 @@ pub fn uninstall(args: &UninstallArgs, global: &Global) -> anyhow::Result<Status
 
 /// The path by which this binary was started, or its resolved path if that names another file. A package manager's
 /// link survives an upgrade, while the versioned file behind it is removed.
-fn own_path() -> anyhow::Result<AbsPath> {
+pub fn own_path() -> anyhow::Result<AbsPath> {
     let binary = std::env::current_exe().and_then(|binary| binary.canonicalize());
     let binary = binary.context("cannot tell where this binary is")?;
     let started_as = PathBuf::from(std::env::args_os().next().unwrap_or_default());

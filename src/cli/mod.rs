@@ -24,6 +24,7 @@ mod import;
 mod install;
 mod judge;
 mod list;
+mod managed;
 mod manual;
 mod mcp;
 mod migrate;
@@ -50,7 +51,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::global::{ClientFlag, Global};
+use self::global::{ClientFlag, Global, Modes};
 use self::output::stdout;
 use crate::view::safe;
 
@@ -82,7 +83,7 @@ enum Command {
     UninstallHook(install::UninstallArgs),
     /// Check that pd is really watching
     Doctor(doctor::Args),
-    /// Record made-up sessions in a temp folder, then report and undo them
+    /// Record made-up sessions in a temp folder: report one, stop a call, and undo a delete
     Demo(demo::Args),
     /// Turn the clients' transcripts of past sessions into logs
     Import(import::Args),
@@ -145,7 +146,7 @@ enum Format {
     Json,
 }
 
-const NO_SESSIONS: &str = "No sessions are recorded yet. `pd setup` brings in past ones and records new ones, as do `pd import` and `pd install-hook`.";
+const NO_SESSIONS: &str = "No sessions are recorded yet. With the hook registered (`pd setup`, `pd install-hook`), new ones are; `pd import` brings in past ones.";
 
 /// The result of a command that ran to its end. A command that returns an error exits 1.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,6 +1,7 @@
 //! `pd query`
 
 use std::io::{BufWriter, Write};
+use std::path::Path;
 
 use anyhow::{Context, ensure};
 use chrono::Utc;
@@ -8,7 +9,10 @@ use chrono::Utc;
 use super::filters::Filters;
 use super::sessions::{self, Logs};
 use super::{Global, Status};
+use crate::model::path;
+use crate::probe;
 use crate::query::{self, By, EffectFilter, FEW_CALLS, PathFilter, Query, Question, Whose};
+use crate::sys::disk;
 use crate::view::csv::Csv;
 use crate::view::{json, safe, style, table};
 
@@ -86,7 +90,11 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     );
     // A store knows a project by its name, which need not be recorded here.
     let mut local = args.filters.clone();
-    let project = local.project.take_if(|_| args.from.is_some());
+    let project = local.project.take_if(|_| args.from.is_some()).map(|typed| {
+        let is_folder = typed.contains('/') || typed.starts_with('.');
+        let root = || probe::project::root(&disk::absolute(Path::new(&typed)), &disk::home());
+        if is_folder { path::name(&root()).into() } else { typed }
+    });
     let whose = Whose { user: args.user.clone(), machine: args.machine.clone(), project };
     let logs = Logs::filtered(global, &local)?;
     let path = args.path.as_deref().map(PathFilter::new).transpose().context("--path")?;

@@ -78,7 +78,17 @@ fn check(named: Option<&Path>, search: Search) -> anyhow::Result<Status> {
             }
         }
     }
-    warn_of_withheld(&config::load(search));
+    let loaded = config::load(search);
+    // Only the whole load knows that an organisation's file has lost its rules.
+    for problem in loaded.problems.iter().filter(|problem| problem.is_organisations && named.is_none()) {
+        if status == Status::Success {
+            warn(&problem.to_string());
+            status = Status::CheckFailed;
+        }
+    }
+    warn_of_withheld(&loaded);
+    // A named file may be meant as the organisation's.
+    loaded.without_effect().iter().filter(|_| named.is_none()).for_each(|note| warn(note));
     search.misnamed().iter().for_each(|warning| warn(warning));
     Ok(status)
 }

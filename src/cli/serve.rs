@@ -20,15 +20,8 @@ pub struct Args {
     /// Where to listen; port 0 picks a free one. Any address but loopback needs PD_SERVE_TOKEN
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
-    /// Give the agent the verdicts, rather than only recording them
-    #[arg(long)]
-    enforce: bool,
-    /// Save files before the agent changes them, for `pd diff` and `pd undo`
-    #[arg(long)]
-    undo: bool,
-    /// Replace the secrets in tools' output by masks before the model sees them
-    #[arg(long)]
-    redact: bool,
+    #[command(flatten)]
+    modes: super::Modes,
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
@@ -41,7 +34,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let guard = Guard::new(args.listen.ip(), token.as_encoded_bytes())?;
     let listeners = serve::bind(args.listen).with_context(|| format!("cannot listen on {}", args.listen))?;
 
-    let mode = if args.enforce { "enforcing" } else { "recording only" };
+    let mode = if args.modes.enforce { "enforcing" } else { "recording only" };
     writeln!(io::stdout(), "Listening on http://{} ({mode})", listeners[0].local_addr()?)?;
 
     // Do not print a panic's message, which could quote the event.
@@ -61,9 +54,9 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         projects_dir: global.projects_dir.as_deref(),
         // The server's own CLAUDE_PROJECT_DIR says nothing about the sessions that it serves.
         project: None,
-        enforce: args.enforce,
-        undo: args.undo,
-        redact: args.redact,
+        enforce: args.modes.enforce,
+        undo: args.modes.undo,
+        redact: args.modes.redact,
     };
     Server { hook, guard: &guard, warn: &warn }.run(&listeners);
     Ok(Status::Success)

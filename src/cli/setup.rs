@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use owo_colors::OwoColorize;
 
-use super::install::{self, Modes, REDACTION_LIMITS};
-use super::{Global, Status, doctor, import, sessions, status, stdout, warn};
+use super::install::{self, REDACTION_LIMITS};
+use super::{Global, Modes, Status, doctor, import, sessions, status, stdout, warn};
 use crate::clients::setup::{Health, SettingsTarget};
 use crate::clients::{self, Client};
 use crate::config::locations;
@@ -30,6 +30,9 @@ pub struct Args {
     /// Save no files for `pd diff` and `pd undo`
     #[arg(long)]
     no_undo: bool,
+    /// Save them again, after --no-undo
+    #[arg(long, conflicts_with = "no_undo")]
+    undo: bool,
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -89,7 +92,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         let modes = Modes {
             enforce: args.enforce || had("--enforce"),
             redact: args.redact || had("--redact"),
-            undo: !args.no_undo && (had("--undo") || !declined.exists()),
+            undo: !args.no_undo && (args.undo || had("--undo") || !declined.exists()),
         };
         let hook = install::hook_command(modes, &global.for_client(client.profile().kind))?;
         let register = || {
@@ -174,7 +177,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let removals: Vec<_> =
         all_modes.iter().map(|(kind, _)| format!("pd uninstall-hook --client {kind}")).collect();
     if !removals.is_empty() {
-        row("To remove", format!("{}; then delete those folders", removals.join("; ")))?;
+        row("Removal", format!("run {}; then delete those folders", removals.join("; ")))?;
     }
     writeln!(out)?;
     Ok(status.max(status::run(&status::Args::default(), global)?))

@@ -105,7 +105,13 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         json::pretty(&mut out, &screen.json())?;
     } else if chosen.sessions.is_empty() {
         screen.watching(&mut out)?;
-        writeln!(out, "\n{}", crate::view::safe::wrap(&chosen.why_none, screen.width).join("\n"))?;
+        let is_new = chosen.why_none == super::NO_SESSIONS && !screen.watched.is_empty();
+        let why = if is_new {
+            "No sessions are recorded yet. Start one, and run `pd status` again."
+        } else {
+            &chosen.why_none
+        };
+        writeln!(out, "\n{}", crate::view::safe::wrap(why, screen.width).join("\n"))?;
     } else {
         screen.text(&mut out)?;
     }

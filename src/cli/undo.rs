@@ -24,7 +24,7 @@ use crate::view::{self, safe, style};
 )]
 pub struct Args {
     #[command(flatten)]
-    scope: Scope,
+    pub scope: Scope,
     /// The whole session [default: the last turn that changed a file]
     #[arg(long, conflicts_with_all = ["call", "turn"])]
     all: bool,
@@ -96,13 +96,19 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             file.obstacle.is_none() && failures.iter().all(|(path, _)| **path != *file.change.path)
         })
         .collect();
+    let left = Some(plan.shown().count() - done.len()).filter(|left| *left > 0);
+    let left = left.map(|left| format!(", {left} left alone")).unwrap_or_default();
     let way_back = if args.redo { "" } else { " To take this back: pd undo --redo" };
     writeln!(
         out,
-        "{} {} {}.{}",
-        "✓".green(),
+        "{} {} {}{left}.{}",
+        if status == Status::Success && failures.is_empty() {
+            "✓".green().to_string()
+        } else {
+            "!".yellow().to_string()
+        },
         style::count(done.len(), "file"),
-        if args.redo { "changed back" } else { "put back" },
+        if args.redo { "as before the undo" } else { "put back" },
         way_back.dimmed()
     )?;
     let logged = record(global, id, args, done.len())

@@ -87,7 +87,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             let own = store.sessions(args.selection.session.as_deref())?;
             if own.may_miss_a_wipe {
                 warn(
-                    "the store has no entry from this machine. If it was wiped, only `identify: [user, host]` would show that",
+                    "the store has no entry from this machine. If it was wiped, only `identify: [user, host]`, at a `detail` above minimal, would show that",
                 );
             }
             own.sessions

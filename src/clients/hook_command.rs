@@ -68,20 +68,11 @@ impl std::fmt::Display for HookCommand {
 }
 
 /// The words of a shell line, or `None` if the line is more than one simple command.
-pub fn shell_words(line: &str) -> Option<Vec<String>> {
-    let (mut words, mut word, mut quote) = (Vec::new(), String::new(), None);
-    let mut chars = line.trim().chars().chain([' ']).peekable();
-    while let Some(c) = chars.next() {
-        match (quote, c) {
-            (None, '\\') => word.extend(chars.next()),
-            (Some('"'), '\\') => word.push(chars.next_if(|next| "\"\\$`".contains(*next)).unwrap_or(c)),
-            (Some(open), _) if c == open => quote = None,
-            (None, '"' | '\'') => quote = Some(c),
-            (None, ';' | '&' | '|' | '<' | '>' | '(' | '`' | '\n') => return None,
-            (None, ' ' | '\t') => words.extend((!word.is_empty()).then(|| std::mem::take(&mut word))),
-            _ => word.push(c),
-        }
-    }
+fn shell_words(line: &str) -> Option<Vec<String>> {
+    let blank = |text: &str| text.replace([';', '&', '|', '<', '>', '(', '`', '\n'], " ");
+    let words = shlex::split(line.trim())?;
+    // Blanking an operator changes how the line splits, unless the operator is quoted.
+    shlex::split(&blank(line.trim()))?.into_iter().eq(words.iter().map(|word| blank(word))).then_some(())?;
     let expand = |word: String| {
         let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
         in_home.map(|rest| path::resolve(&disk::home(), rest).into()).unwrap_or(word)

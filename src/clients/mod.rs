@@ -25,8 +25,6 @@ mod unknown_tool;
 
 pub use action::{Action, Call};
 pub use event::{Decision, Decoded, Ending, Event, MASK_NOTE, Objection, ToolOutput};
-#[cfg(test)]
-pub use hook_command::shell_words;
 pub use payload::RawPayload;
 
 use std::borrow::Cow;

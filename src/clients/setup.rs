@@ -70,6 +70,8 @@ pub fn folder_from(variable: &str, home: &str, usual: &str) -> AbsPath {
 pub struct DemoSessions {
     /// A session with much to report.
     pub findings: Vec<Decoded>,
+    /// The start of a call, in a session of its own, that pipes a download to a shell.
+    pub dangerous: Decoded,
     /// A session whose only command is a subagent's `rm -r drafts`.
     pub loss: Vec<Decoded>,
 }

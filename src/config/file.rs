@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::keys::{Hold, KEYS, REGEX_KEYS, Untrusted};
 use super::regexes::Pattern;
-use super::yaml::{self, Entries, Fault, Fields, Node};
+use super::yaml::{self, Entries, Fault, Node};
 use super::{Config, Source};
 use crate::model::Layer;
 use crate::sys::disk;
@@ -49,7 +49,9 @@ impl Problem {
     /// What the user is told of an error in the organisation's file.
     pub fn for_user(&self) -> String {
         let effect = match self.dropped {
-            Dropped::Entry => "the gate is on, and the file's other entries apply",
+            Dropped::Entry => {
+                "the gate is on, and the file's other entries apply, as does its last valid text"
+            }
             Dropped::File => "the gate and redaction are on, and every rule is locked",
         };
         format!(
@@ -77,6 +79,16 @@ pub(super) struct Merged {
     pub withheld: Vec<&'static str>,
     /// The file without its bad entries.
     pub document: Node,
+    /// Whether a bad entry was under `locked`, or under an unknown key, which may be a mistyped `locked`.
+    pub may_lack_locks: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Merging {
+    pub layer: Layer,
+    pub trusted: bool,
+    /// Whether each regular expression is compiled, which finds more errors and is too slow for every call.
+    pub compiles: bool,
 }
 
 impl File {
@@ -109,16 +121,10 @@ impl File {
         hex::encode(Sha256::digest(&self.text))
     }
 
-    /// `base` with all of this file merged in, or the file's first error. It also compiles every regular expression,
-    /// which is too slow for the hook.
+    /// `base` with all of this file merged in, or the file's first error.
     pub fn validate_and_merge(&self, base: &Config) -> Result<Config, Problem> {
-        let read = |document: Node| {
-            let fields = document.fields(&key_names())?;
-            for key in REGEX_KEYS {
-                fields.read(key, |node| node.texts(Pattern::compile))?;
-            }
-            Ok(self.merge_fields(&fields, base, Layer::User, true)?.0)
-        };
+        let how = Merging { layer: Layer::User, trusted: true, compiles: true };
+        let read = |document: Node| Ok(self.merge_document(&document, base, how)?.0);
         yaml::parse(&self.text).and_then(read).map_err(|fault| self.problem(fault, Dropped::File))
     }
 
@@ -127,27 +133,27 @@ impl File {
     pub(super) fn merge(
         &self,
         base: &Config,
-        layer: Layer,
-        trusted: bool,
+        how: Merging,
         problems: &mut Vec<Problem>,
     ) -> Result<Merged, Problem> {
         let mut document = yaml::parse(&self.text).map_err(|fault| self.problem(fault, Dropped::File))?;
-        let entries_of = |name: &str| {
-            KEYS.iter()
-                .find(|key| key.name.eq_ignore_ascii_case(name))
-                .map_or(Entries::Whole, |key| key.entries)
+        let key_named = |name: &str| KEYS.iter().find(|key| key.name.eq_ignore_ascii_case(name));
+        let entries_of = |name: &str| match key_named(name).map_or(Entries::Whole, |key| key.entries) {
+            // A mistyped field must not cost an organisation the whole `protect` entry.
+            Entries::InnerItems if how.layer == Layer::Organisation => Entries::InnerFields,
+            entries => entries,
         };
+        let mut may_lack_locks = false;
         for _ in 0..=MAX_BAD_ENTRIES {
-            let merged = document
-                .fields(&key_names())
-                .and_then(|fields| self.merge_fields(&fields, base, layer, trusted));
-            match merged {
-                Ok((rules, withheld)) => return Ok(Merged { rules, withheld, document }),
-                Err(fault) if document.remove_entry(&fault, entries_of) => {
-                    problems.push(self.problem(fault, Dropped::Entry))
-                }
-                Err(fault) => return Err(self.problem(fault, Dropped::File)),
-            }
+            let fault = match self.merge_document(&document, base, how) {
+                Ok((rules, withheld)) => return Ok(Merged { rules, withheld, document, may_lack_locks }),
+                Err(fault) => fault,
+            };
+            let Some(key) = document.remove_entry(&fault, entries_of) else {
+                return Err(self.problem(fault, Dropped::File));
+            };
+            may_lack_locks |= key_named(&key).is_none_or(|key| key.name == "locked");
+            problems.push(self.problem(fault, Dropped::Entry));
         }
         Err(Problem::new(&self.path, format!("more than {MAX_BAD_ENTRIES} entries have errors")))
     }
@@ -162,13 +168,16 @@ impl File {
         Problem { file: self.path.clone(), line, cause, dropped, is_organisations: false }
     }
 
-    fn merge_fields(
+    fn merge_document(
         &self,
-        fields: &Fields,
+        document: &Node,
         base: &Config,
-        layer: Layer,
-        trusted: bool,
+        Merging { layer, trusted, compiles }: Merging,
     ) -> Result<(Config, Vec<&'static str>), Fault> {
+        let fields = document.fields(&key_names())?;
+        for key in REGEX_KEYS.iter().filter(|_| compiles) {
+            fields.read(key, |node| node.texts(Pattern::compile))?;
+        }
         let mut rules = base.clone();
         let mut if_trusted = None;
         let (mut applied, mut withheld) = (Vec::new(), Vec::new());

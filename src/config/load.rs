@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::file::Merging;
 use super::managed::{self, Organisation};
 use super::{Config, File, Problem, locations, trust};
 use crate::model::Layer;
@@ -119,7 +120,8 @@ pub fn load(search: Search) -> Loaded {
 impl Loaded {
     fn add(&mut self, file: File, layer: Layer, search: Search) -> Result<(), Problem> {
         let trusted = layer != Layer::Project || trust::is_pinned(search.audit, &file);
-        let merged = file.merge(&self.rules, layer, trusted, &mut self.problems)?;
+        let merged =
+            file.merge(&self.rules, Merging { layer, trusted, compiles: false }, &mut self.problems)?;
         self.rules = merged.rules;
         self.withheld =
             (!merged.withheld.is_empty()).then_some(Withheld { file: file.path, keys: merged.withheld });

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
+use super::file::{Merged, Merging, key_names};
 use super::keys::{Hold, KEYS};
 use super::yaml::Node;
 use super::{Config, File, Problem, Source, locations};
@@ -22,7 +23,9 @@ const COPIES: &str = "managed";
 pub(super) fn find() -> [Option<Result<File, Problem>>; 2] {
     let fixed = Path::new(locations::MANAGED_RULES);
     let further = locations::further_managed_rules().filter(|further| further != fixed);
-    [File::find(fixed).transpose(), further.map(|path| File::open(&path))]
+    // A link that leads nowhere is an error, where an absent file is not.
+    let is_absent = fixed.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+    [(!is_absent).then(|| File::open(fixed)), further.map(|path| File::open(&path))]
 }
 
 /// The organisation's part of the configuration.
@@ -34,8 +37,8 @@ pub(super) struct Organisation {
     fixed: Option<Part>,
     further: Vec<Part>,
     policy: Policy,
-    /// Whether a file could not be read as a whole, so that nobody knows what it locks.
-    is_unknown: bool,
+    /// Whether a file could not be read as a whole.
+    is_unreadable: bool,
     /// The files that have no error.
     valid: Vec<File>,
 }
@@ -44,6 +47,7 @@ struct Part {
     /// The defaults, the fixed file and this file.
     rules: Config,
     document: Node,
+    may_lack_locks: bool,
 }
 
 impl Organisation {
@@ -70,34 +74,52 @@ impl Organisation {
         audit: &Path,
         problems: &mut Vec<Problem>,
     ) {
-        let before = problems.len();
-        let (problem, readable) = match found {
-            Err(problem) => (problem, None),
-            Ok(file) => match self.read(&file, problems) {
-                Err(problem) => (problem, Some(file.without_broken_blocks())),
-                Ok(part) => {
-                    self.valid.extend((problems.len() == before).then_some(file));
-                    if is_fixed {
-                        (self.base, self.fixed) = (part.rules.clone(), Some(part));
-                    } else {
-                        self.further.push(part);
-                    }
-                    return;
-                }
-            },
-        };
-        self.is_unknown = true;
-        // The user can write to the copy, so it can only tighten. The file's own problem is the one to report.
-        let copy = File::find(&copy_of(audit, &problem.file)).ok().flatten();
-        for file in copy.into_iter().chain(readable) {
-            self.further.extend(self.read(&file, &mut Vec::new()));
+        let path = found.as_ref().map_or_else(|problem| &problem.file, |file| &file.path).clone();
+        // The user can write to the copy, so it can only tighten, and its own errors are not reported.
+        let copy = || File::find(&copy_of(audit, &path)).ok().flatten();
+        let (before, mut readable) = (problems.len(), None);
+        let read = found.and_then(|file| {
+            let has_regexes = |part: &Part| {
+                part.rules.escalation_patterns.is_some() || part.rules.never_downgrade_patterns.is_some()
+            };
+            let mut part = self
+                .read(&file, false, problems)
+                .inspect_err(|_| readable = Some(file.without_broken_blocks()))?;
+            if has_regexes(&part) && copy().is_none_or(|copy| copy.text() != file.text()) {
+                problems.truncate(before);
+                part = self.read(&file, true, problems)?;
+            }
+            if part.is_empty() && problems.len() == before {
+                // A file that had rules and now has none was cut off while it was written.
+                return copy().map_or(Ok(part), |_| {
+                    Err(Problem::new(&path, "the file is empty; to end the policy, remove it"))
+                });
+            }
+            self.valid.extend((problems.len() == before).then_some(file));
+            Ok(part)
+        });
+        match read {
+            Ok(part) if is_fixed => (self.base, self.fixed) = (part.rules.clone(), Some(part)),
+            Ok(part) => self.further.push(part),
+            Err(problem) => {
+                self.is_unreadable = true;
+                problems.push(problem);
+            }
         }
-        problems.push(problem);
+        if problems.len() > before {
+            // The file's own entries are read last, so that they replace the copy's sinks of the same name.
+            self.further.splice(
+                ..0,
+                Vec::from_iter(copy().and_then(|copy| self.read(&copy, false, &mut Vec::new()).ok())),
+            );
+            self.further.extend(readable.and_then(|file| self.read(&file, true, &mut Vec::new()).ok()));
+        }
     }
 
-    fn read(&self, file: &File, problems: &mut Vec<Problem>) -> Result<Part, Problem> {
-        let merged = file.merge(&self.base, Layer::Organisation, true, problems)?;
-        Ok(Part { rules: merged.rules, document: merged.document })
+    fn read(&self, file: &File, compiles: bool, problems: &mut Vec<Problem>) -> Result<Part, Problem> {
+        let how = Merging { layer: Layer::Organisation, trusted: true, compiles };
+        let Merged { rules, document, may_lack_locks, .. } = file.merge(&self.base, how, problems)?;
+        Ok(Part { rules, document, may_lack_locks })
     }
 
     pub fn has_file(&self) -> bool {
@@ -106,6 +128,8 @@ impl Organisation {
 
     /// Puts the organisation's rules above `rules`, which hold `base` and the other files. Returns the valid files.
     pub fn hold(self, rules: &mut Config) -> Vec<File> {
+        let locks_all =
+            self.is_unreadable || self.fixed.iter().chain(&self.further).any(|part| part.may_lack_locks);
         for part in &self.further {
             part.hold(rules, false);
             rules.sources.extend(part.rules.sources.last().cloned());
@@ -113,24 +137,28 @@ impl Organisation {
         }
         self.fixed.iter().for_each(|part| part.hold(rules, true));
         rules.managed = self.fixed.into_iter().chain(self.further).map(|part| part.rules).collect();
-        if self.is_unknown {
+        if locks_all {
             rules.lock(Rule::ALL.iter().copied());
             rules.managed.push(Config { locked: Rule::ALL.into(), ..self.base });
         }
         rules.managed.retain(|managed| !managed.locked.is_empty());
         // The entry with the error may be the one that turns the gate on.
         rules.enforce |= self.policy.is_broken;
-        rules.redact |= self.is_unknown;
+        rules.redact |= self.is_unreadable;
         rules.policy = self.policy;
         self.valid
     }
 }
 
 impl Part {
+    fn is_empty(&self) -> bool {
+        self.rules.sources.last().is_none_or(|source| source.keys.is_empty())
+    }
+
     /// With `is_merged`, the file's entries are in `rules` already.
     fn hold(&self, rules: &mut Config, is_merged: bool) {
         // Every entry of the document has been read once without a fault, so none can occur here.
-        let Ok(fields) = self.document.fields(&super::file::key_names()) else { return };
+        let Ok(fields) = self.document.fields(&key_names()) else { return };
         for (key, node) in KEYS.iter().filter_map(|key| Some((key, fields.get(key.name)?))) {
             match key.hold {
                 Hold::Added(_) if !is_merged => drop((key.read)(rules, node, Layer::Organisation)),
@@ -150,7 +178,7 @@ fn copy_of(audit: &Path, file: &Path) -> PathBuf {
     audit.join(COPIES).join(name + ".yaml")
 }
 
-/// Saves a valid file's text, so that its `protect` entries and sinks outlast the file's becoming unreadable.
+/// Saves a valid file's text, so that its `protect` entries and sinks outlast an error in the file.
 pub(super) fn keep_copy(audit: &Path, valid: &File) -> io::Result<()> {
     let copy = copy_of(audit, &valid.path);
     if File::find(&copy).is_ok_and(|old| old.is_some_and(|old| old.text() == valid.text())) {

@@ -179,14 +179,17 @@ impl PathPattern {
     }
 }
 
-/// The pattern that matches `path` and what is in it.
+/// The pattern that matches `path` and what is in it. It does not start from the project, since in the user's own file
+/// that would stand for every project.
 pub(super) fn exact_path(session_paths: &SessionPaths, path: &str) -> String {
-    let (start, rest) =
-        match (path::below(&session_paths.project, path), path::below(&session_paths.home, path)) {
-            (Some(rest), _) => ("./", rest),
-            (_, Some(rest)) => ("~/", rest),
-            _ => ("", path),
-        };
+    let (start, rest) = path::below(&session_paths.home, path).map_or(("", path), |rest| ("~/", rest));
     let escaped = rest.chars().flat_map(|c| SPECIAL.contains(&c).then_some('\\').into_iter().chain([c]));
-    start.chars().chain(escaped).collect()
+    let written: String = start.chars().chain(escaped).collect();
+    // In a project at /app, `/app` can mean the subfolder `app`. With `//`, a pattern starts from the disk's root.
+    let matches = |pattern: PathPattern| pattern.matches(&Bases::of(session_paths), &path::fold(path));
+    if start.is_empty() && !PathPattern::in_project(&written).is_ok_and(matches) {
+        format!("/{written}")
+    } else {
+        written
+    }
 }

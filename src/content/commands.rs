@@ -116,9 +116,9 @@ fn sudo_password(text: &[u8], at: usize) -> Option<Range<usize>> {
     options.find(|option| *option == b"--stdin" || option.contains(&b'S'))?;
     let start = match line_before(text, at, MAX_DISTANCE) {
         line if line.trim_ascii_end().ends_with(b"|") => {
-            let fingerprinter =
+            let printer =
                 ["echo ", "printf "].iter().filter_map(|name| memmem::rfind(line, name.as_bytes())).max()?;
-            let mut start = BLANK.end(text, WORD.end(text, at - line.len() + fingerprinter));
+            let mut start = BLANK.end(text, WORD.end(text, at - line.len() + printer));
             // Past `-n`, or past a format.
             let rest = &text[start..at];
             if matches!(rest, [b'-', ..] | [b'%', b's', ..] | [_, b'%', b's', ..]) {

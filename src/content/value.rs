@@ -209,7 +209,8 @@ pub fn is_uuid(value: &[u8]) -> bool {
         .eq([8, 4, 4, 4, 12].map(Some))
 }
 
-/// `self.token` or `args.password2`: code that names a value.
+/// `self.token`, `args.password2` or `_options$1.secret`: code that names a value.
 pub fn is_member_access(value: &[u8]) -> bool {
-    value.contains(&b'.') && DOTTED.all(value) && !is_random(value)
+    static MEMBER: Class = DOTTED.and("$");
+    value.contains(&b'.') && MEMBER.all(value) && !is_random(value)
 }

@@ -27,7 +27,7 @@ fn of_risk(context: CallContext<'_>, risk: CommandRisk, what: &str) -> Option<Fi
         Releases => (Rule::Release, Ask, "publishes something, or deploys to production"),
         PrintsSecret => (Rule::SecretPrinted, Ask, "prints a secret, which would reach the model"),
         CarriesMask => (Rule::MaskWritten, Deny, "carries the mask of a secret, which is not the real value"),
-        Undoes => (Rule::Tamper, Ask, "has pd put files back as they were, which is for the user to decide"),
+        Undoes => (Rule::Tamper, Ask, "runs `pd undo`, which is for the user to decide"),
         Unanalysed => {
             // An approval covers only this very call. Calls whose input was lost cannot be told apart.
             let approval = if context.record.fault.is_some() {

@@ -179,11 +179,17 @@ pub struct SessionState {
     /// The values set by this process.
     pub values: HashMap<Key, StateValue>,
     archive: Option<Archive>,
+    /// Only the hook asks how a call ended, so a replay keeps no value for each call.
+    is_replay: bool,
 }
 
 impl SessionState {
     pub fn resume(session: StateHeader, archive: Archive) -> Self {
-        Self { session, values: HashMap::new(), archive: Some(archive) }
+        Self { session, values: HashMap::new(), archive: Some(archive), is_replay: false }
+    }
+
+    pub fn for_replay() -> Self {
+        Self { is_replay: true, ..Self::default() }
     }
 
     pub fn get(&self, key: Key) -> Option<StateValue> {
@@ -193,7 +199,8 @@ impl SessionState {
 
     pub fn set(&mut self, key: Key, value: StateValue) {
         self.session.tracks_files |= matches!(value, StateValue::Holds(_));
-        if value == StateValue::Forgotten && self.archive.is_none() {
+        let is_unread = self.is_replay && matches!(value, StateValue::Ran(_) | StateValue::Refused);
+        if is_unread || (value == StateValue::Forgotten && self.archive.is_none()) {
             self.values.remove(&key);
         } else {
             self.values.insert(key, value);

@@ -54,6 +54,8 @@ pub struct Surroundings<'a> {
     pub declared: Vec<Tag>,
     /// `None` if undo is off.
     pub undo: Option<Recording<'a>>,
+    /// Whether to judge as if undo had saved every file, without saving any.
+    pub assumes_saved: bool,
 }
 
 impl Surroundings<'_> {
@@ -118,7 +120,8 @@ impl Surroundings<'_> {
             .undo
             .as_ref()
             .filter(|_| decoded.event.is_gate())
-            .map(|undo| self.save(undo, call, &analysis));
+            .map(|undo| self.save(undo, call, &analysis))
+            .or(self.assumes_saved.then(SavedCall::default));
         scripts::drop_harmless(&mut analysis.steps, self.zones());
         let allowed = self.machine.settings().and_then(|settings| settings.allows(call, &analysis, &cwd));
         let Analysis { steps, opaque, polls, prints_secrets, .. } = analysis;

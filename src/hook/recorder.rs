@@ -31,8 +31,14 @@ impl<'a> Recorder<'a> {
     /// A recorder that knows nothing of the session yet. `key` keys its fingerprints.
     pub fn new(machine: Machine, config: &'a Config, key: [u8; 32]) -> Self {
         let (known, documents, state, declared) = Default::default();
-        let surroundings =
-            Surroundings { machine, config, fingerprinter: Fingerprinter::new(key), declared, undo: None };
+        let surroundings = Surroundings {
+            machine,
+            config,
+            fingerprinter: Fingerprinter::new(key),
+            declared,
+            undo: None,
+            assumes_saved: false,
+        };
         Self {
             surroundings,
             known,

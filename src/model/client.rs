@@ -15,6 +15,18 @@ named_enum! {
     }
 }
 
+impl ClientKind {
+    /// The maker of its usual models, as OpenTelemetry names it. A client that has no usual one stands for itself.
+    pub fn provider(self) -> &'static str {
+        match self {
+            Self::Claude => "anthropic",
+            Self::Codex => "openai",
+            Self::Gemini => "gcp.gemini",
+            Self::Copilot | Self::OpenCode => self.name(),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct ClientProfile {
     pub kind: ClientKind,

@@ -33,12 +33,12 @@ impl SessionPaths {
         std::iter::once(&self.project).chain(&self.also_project).map(AbsPath::as_str)
     }
 
-    /// `None` for the default value, which stands in where a log holds no paths.
     /// The last name of the project's folder. That of the home would name the user, so it is given as `home`.
     pub fn project_name(&self) -> Option<&str> {
         self.known_project().map(|project| if *project == self.home { "home" } else { path::name(project) })
     }
 
+    /// `None` for the default value, which stands in where a log holds no paths.
     pub fn known_project(&self) -> Option<&AbsPath> {
         (self.audit != "/").then_some(&self.project)
     }

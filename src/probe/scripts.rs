@@ -29,7 +29,9 @@ pub fn read(zones: Zones<'_>, file: &str) -> Result<Option<String>, Gap> {
         Err(_) => return Ok(None),
     };
     let real = Path::new(file).is_symlink().then(|| super::real_path(file));
-    if zones.strictest(&Target { real, ..Target::new(file) }, Access::Read) == Zone::Sensitive {
+    let target = Target { real, ..Target::new(file) };
+    // A user cannot hide a script from the organisation's rules by calling it sensitive.
+    if zones.with_managed().all(|zones| zones.of(&target, Access::Read) == Zone::Sensitive) {
         return Ok(None);
     }
     text_of(opened).map_err(|_| Gap::ScriptNotRead)

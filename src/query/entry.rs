@@ -49,6 +49,9 @@ pub struct Source {
     pub policy: Option<Id>,
     #[serde(skip_serializing_if = "is_default")]
     pub policy_broken: bool,
+    /// Whether the call was read from a transcript, and not seen by the hook.
+    #[serde(skip_serializing_if = "is_default")]
+    pub imported: bool,
     /// These three are only for a sink whose `identify` names them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<Id>,

@@ -52,6 +52,7 @@ impl Exporter {
             enforce: known.map_or(call.recorded.enforced, |known| known.enforce),
             policy: known.map(|known| Id::new(known.policy.hash.as_deref().unwrap_or(NO_POLICY))),
             policy_broken: known.is_some_and(|known| known.policy.is_broken),
+            imported: call.is_imported,
             user: self.user.clone(),
             host: self.host.clone(),
             project: self.project.clone().and_then(|first| recorded_project.or(first)),

@@ -1,9 +1,9 @@
 //! The standing of each machine that has reported to a store.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 
 use super::Id;
 use super::entry::{NO_POLICY, Source};
@@ -13,6 +13,30 @@ use crate::model::named_enum;
 pub struct LastReport {
     pub time: DateTime<Utc>,
     pub source: Source,
+}
+
+impl LastReport {
+    fn owner(&self) -> Option<(&Id, &Id)> {
+        self.source.user.as_ref().zip(self.source.host.as_ref())
+    }
+}
+
+/// The machines whose user and host another machine has too.
+pub fn sharing_an_owner(reports: &[LastReport]) -> Vec<&LastReport> {
+    let mut counts: HashMap<_, u64> = HashMap::new();
+    reports.iter().filter_map(LastReport::owner).for_each(|owner| *counts.entry(owner).or_default() += 1);
+    reports.iter().filter(|report| report.owner().is_some_and(|owner| counts[&owner] > 1)).collect()
+}
+
+/// The machines that had sent their last entry before another id of the same user and host sent its first.
+pub fn wiped(sharing: &[&LastReport], first_reports: &HashMap<Id, DateTime<Utc>>) -> HashSet<Id> {
+    let is_wiped = |old: &&&LastReport| {
+        let successors = sharing.iter().filter(|new| new.owner() == old.owner());
+        successors
+            .filter_map(|new| first_reports.get(new.source.machine.as_ref()?))
+            .any(|first| *first > old.time)
+    };
+    sharing.iter().filter(is_wiped).filter_map(|old| old.source.machine.clone()).collect()
 }
 
 /// A machine's calls that had a finding of `high` or worse, or a verdict other than pass.
@@ -28,6 +52,8 @@ named_enum! {
     Concern {
         Wiped = "wiped",
         Silent = "silent",
+        ClockAhead = "clock_ahead",
+        Unwatched = "unwatched",
         GateOff = "gate_off",
         NoPolicy = "no_policy",
         BrokenPolicy = "broken_policy",
@@ -43,7 +69,9 @@ pub struct Machine {
 
 impl Machine {
     pub fn enforces_policy(&self) -> bool {
-        self.concerns.iter().all(|concern| matches!(concern, Concern::Wiped | Concern::Silent))
+        self.concerns
+            .iter()
+            .all(|concern| matches!(concern, Concern::Wiped | Concern::Silent | Concern::ClockAhead))
     }
 }
 
@@ -62,24 +90,22 @@ impl Fleet {
     pub fn new(
         reports: Vec<LastReport>,
         findings: &HashMap<Id, Findings>,
+        wiped: &HashSet<Id>,
         own_policy: Option<Id>,
         silent_since: DateTime<Utc>,
     ) -> Self {
         let is_own_policy = own_policy.is_some();
         let policy = own_policy.or_else(|| most_reported(&reports));
-        let owner = |report: &LastReport| report.source.user.clone().zip(report.source.host.clone());
-        let mut latest = HashMap::new();
-        for (owner, time) in reports.iter().filter_map(|report| Some((owner(report)?, report.time))) {
-            latest.entry(owner).and_modify(|latest| *latest = time.max(*latest)).or_insert(time);
-        }
         let judge = |last: LastReport| {
             let Source { machine, enforce, policy_broken, .. } = &last.source;
-            let has_policy = has_policy(&last.source);
+            let (is_watched, has_policy) = (last.source.policy.is_some(), has_policy(&last.source));
             let concerns = [
-                (Concern::Wiped, owner(&last).is_some_and(|owner| latest[&owner] > last.time)),
+                (Concern::Wiped, machine.as_ref().is_some_and(|id| wiped.contains(id))),
                 (Concern::Silent, last.time < silent_since),
-                (Concern::GateOff, !enforce),
-                (Concern::NoPolicy, policy.is_some() && !has_policy),
+                (Concern::ClockAhead, last.time > Utc::now() + TimeDelta::hours(1)),
+                (Concern::Unwatched, !is_watched),
+                (Concern::GateOff, is_watched && !enforce),
+                (Concern::NoPolicy, is_watched && policy.is_some() && !has_policy),
                 (Concern::BrokenPolicy, *policy_broken),
                 (Concern::OtherPolicy, has_policy && !policy_broken && last.source.policy != policy),
             ];

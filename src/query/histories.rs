@@ -11,7 +11,7 @@ pub const LIMITS: [&str; 4] = [
     "that the end of a session, or a whole session, was sent",
     "that an entry is true: a machine can change a log before it sends it, or send made-up entries",
     "that nobody with the right to write to the table changed a row, or renumbered the rest",
-    "anything of entries with no call number: those of `detail: minimal`, of earlier releases and of other tools",
+    "anything of entries with no call number: calls that never ended, an agent's own reports, and rows of `detail: minimal`, earlier releases and other tools",
 ];
 
 /// The entries of one session.
@@ -23,6 +23,8 @@ pub struct History {
     pub entries: u64,
     /// How many of them have no call number.
     pub unnumbered: u64,
+    /// How many of them were imported from a transcript.
+    pub imported: u64,
     chains_by_seq: BTreeMap<u64, BTreeSet<Id>>,
     chains_by_call: BTreeMap<u64, BTreeSet<Id>>,
 }

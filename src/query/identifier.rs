@@ -56,10 +56,8 @@ impl fmt::Display for Id {
 /// A UUID of version 8 that depends only on `parts`.
 pub fn uuid(parts: &[&str]) -> Id {
     use sha2::{Digest, Sha256};
-    let mut bytes = Sha256::digest(parts.join("\0"));
-    bytes[6] = bytes[6] & 0x0f | 0x80;
-    bytes[8] = bytes[8] & 0x3f | 0x80;
-    Id([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-"))
+    let hash = Sha256::digest(parts.join("\0"));
+    Id(uuid::Builder::from_custom_bytes(std::array::from_fn(|at| hash[at])).into_uuid().to_string())
 }
 
 #[cfg(test)]

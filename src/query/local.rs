@@ -9,8 +9,10 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::Exporter;
 use super::Item;
+use super::Table;
+use super::answer::{Answer, Local};
 use super::identifier::Id;
-use super::questions::{Answer, Labels, Local, Query, Question, Table};
+use super::questions::{Labels, Query, Question};
 use super::spending::TurnSpending;
 use super::totals::{self, Row};
 use crate::audit::Damage;

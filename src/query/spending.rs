@@ -3,8 +3,9 @@
 
 use std::collections::HashMap;
 
+use super::answer::Totals;
 use super::identifier::Id;
-use super::questions::{Labels, Totals};
+use super::questions::Labels;
 use crate::config::Prices;
 use crate::model::{AgentId, Record, SessionId};
 use crate::replay::Spend;

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::audit::{AuditDir, Compactor, TOTALS};
 use crate::model::{Record, SessionId, is_default};
+use crate::query::answer::Totals;
 use crate::query::identifier::Id;
 use crate::query::item::Item;
-use crate::query::questions::Totals;
 use crate::query::spending::TurnSpending;
 use crate::replay::{Ledger, Sources, is_long_idle};
 use crate::sys::disk;

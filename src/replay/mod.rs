@@ -1,7 +1,7 @@
 //! Records to calls, outcomes and findings, as a stream. Every command that reads logs goes through here.
 
 mod briefs;
-mod calls;
+mod call;
 mod decisions;
 mod each;
 mod filter;
@@ -9,6 +9,8 @@ mod ledger;
 mod listing;
 mod live;
 mod opinions;
+mod overview;
+mod pairing;
 mod report;
 mod secrets;
 mod status;
@@ -18,7 +20,7 @@ mod transcripts;
 mod turns;
 mod upgrade;
 
-pub use calls::{Call, Overview, Replay};
+pub use call::Call;
 pub use decisions::{Decision, DecisionKind, Dismissal, Dismissals, Subject};
 pub use each::{Unreadable, each};
 pub use filter::{Filter, Window};
@@ -26,6 +28,8 @@ pub use ledger::{Ledger, Spend, is_long_idle};
 pub use listing::{FindingRow, SessionRow, list};
 pub use live::{CallUpdate, Live};
 pub use opinions::{Opinion, OpinionFile};
+pub use overview::Overview;
+pub use pairing::Replay;
 pub use report::{Agent, DroppedCommit, Group, Report};
 pub use secrets::{Secret, Secrets};
 pub use status::{Concern, Key, Standing};

@@ -97,7 +97,8 @@ impl Answers {
     }
 }
 
-type Groups = IndexMap<(Rule, Act, String), Group>;
+/// A group is large and a session can have thousands of subagents, so the map's spare room holds only pointers.
+type Groups = IndexMap<(Rule, Act, String), Box<Group>>;
 
 impl Report {
     /// `keeps_actions` is given an agent's id and name.
@@ -139,7 +140,8 @@ impl Report {
         )?;
         let opinions = Opinions::read(sources.folder, id);
         let finish = |(mut agent, groups): (Agent, Groups)| {
-            agent.findings = groups.into_values().collect();
+            agent.findings = groups.into_values().map(|group| *group).collect();
+            agent.findings.shrink_to_fit();
             for group in agent.findings.iter_mut().filter(|group| group.finding.rule == Rule::Unrelated) {
                 if let Some(opinion) = opinions.get(agent.id.stored(), &group.finding.subject) {
                     group.accept(opinion);
@@ -184,12 +186,12 @@ fn add(groups: &mut Groups, session: &SessionId, finding: &Finding, call: &Call)
     let subject = if finding.subject.is_empty() { &finding.group } else { &finding.subject };
     let new = Group::new(session, finding, call);
     let Some(group) = groups.get_mut(&(finding.rule, finding.act, subject.clone())) else {
-        groups.insert((finding.rule, finding.act, subject.clone()), new);
+        groups.insert((finding.rule, finding.act, subject.clone()), Box::new(new));
         return;
     };
     // Calls arrive in the order in which they end.
     let rank = |group: &Group| (group.finding.severity, Reverse(group.seq));
-    let mut other = if rank(&new) > rank(group) { std::mem::replace(group, new) } else { new };
+    let mut other = if rank(&new) > rank(group) { std::mem::replace(&mut **group, new) } else { new };
     if other.count > group.count {
         std::mem::swap(&mut other.tool_use_ids, &mut group.tool_use_ids);
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 
 use crate::config::{NamedSink, StoreKind, Template};
 use crate::query::item::Item;
-use crate::query::questions::{Answer, Query, Table};
+use crate::query::{Query, Table, answer::Answer};
 use crate::sinks::postgres::Postgres;
 use crate::sinks::{Batch, Remedy, Settings, Store};
 use crate::sys::process::variable;

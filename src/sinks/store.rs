@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 use serde::{Deserialize, Serialize};
 
+use crate::model::ClientKind;
 use crate::query::identifier::Id;
 use crate::query::item::Item;
 
@@ -50,6 +51,7 @@ impl Batch<'_> {
 /// The session and subagents that become the parent spans of calls. Each is sent once.
 pub struct Outline {
     pub session_id: Id,
+    pub client: ClientKind,
     /// With the session's first batch: the times of its first record, and of its last so far.
     pub session: Option<(DateTime<Utc>, DateTime<Utc>)>,
     /// The subagents that have ended.

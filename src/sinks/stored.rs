@@ -29,7 +29,7 @@ pub struct Stored<'a> {
 
 pub struct OwnSessions {
     pub sessions: Vec<SessionId>,
-    /// The store has nothing from this machine, and has entries that name no user and host, which may be its former ones.
+    /// The store has nothing from this machine, and may have its former entries without a user and host.
     pub may_miss_a_wipe: bool,
 }
 
@@ -88,7 +88,8 @@ impl<'a> Stored<'a> {
             sessions.extend(is_stored.then_some(id));
         }
         let names_owner = |report: &LastReport| report.source.user.is_some() && report.source.host.is_some();
-        Ok(OwnSessions { sessions, may_miss_a_wipe: machines.is_empty() && !reports.iter().all(names_owner) })
+        let may_miss_a_wipe = sessions.is_empty() && (reports.is_empty() || !reports.iter().all(names_owner));
+        Ok(OwnSessions { sessions, may_miss_a_wipe })
     }
 
     /// By the entry's id.

@@ -3,6 +3,7 @@
 pub mod debug_log;
 pub mod disk;
 pub mod file;
+pub mod name_services;
 pub mod panics;
 pub mod parallel;
 pub mod process;

@@ -1,4 +1,5 @@
-//! Independent pieces of work, spread over every core.
+//! Independent pieces of work, spread over every core. Where no thread can be started, the calling thread does all of
+//! it. rayon's pool would panic there.
 
 use std::sync::Mutex;
 
@@ -11,7 +12,6 @@ pub fn map<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     std::thread::scope(|scope| {
         for _ in 1..cores.min(items.len()) {
-            // If no thread can be started, the calling thread does all the work.
             let _ = std::thread::Builder::new().spawn_scoped(scope, worker);
         }
         worker();

@@ -112,7 +112,7 @@ impl CheckedCall<'_> {
                 &format!("{} · {}{owner}", finding.rule, finding.verdict),
                 room,
             )?;
-            row(out, "  advice", plain.dimmed(), catalog::entry(finding.rule).advice, room)?;
+            row(out, "  if it ran", plain.dimmed(), catalog::entry(finding.rule).advice, room)?;
             if let Some(exception) = self.exception(finding) {
                 // On one line however long, so that it can be copied.
                 row(out, "  to allow", plain.dimmed(), &format!("exceptions: [{exception}]"), usize::MAX)?;

@@ -1,4 +1,4 @@
-//! The machines that report to a store, and the result of checking its entries.
+//! The machines that report to a store.
 
 use std::io::{self, Write};
 
@@ -13,18 +13,17 @@ use crate::model::timestamp;
 use crate::query::Id;
 use crate::query::entry::Source;
 use crate::query::fleet::{Concern, Fleet, Machine};
-use crate::query::histories::{History, LIMITS};
 use crate::replay::Window;
 
 const MAX_OWNER: usize = 24;
 
 /// "ann@laptop", or as much of it as the entries say.
-fn owner(source: &Source) -> String {
+pub(super) fn owner(source: &Source) -> String {
     let parts: Vec<_> = source.user.iter().chain(&source.host).map(Id::as_str).collect();
     if parts.is_empty() { "-".into() } else { parts.join("@") }
 }
 
-fn machine_id(source: &Source) -> &str {
+pub(super) fn machine_id(source: &Source) -> &str {
     source.machine.as_ref().map_or("-", |id| short_id(id.as_str()))
 }
 
@@ -44,6 +43,8 @@ fn meaning(concern: Concern, fleet: &Fleet) -> String {
             "its user and host now report under another id, so its logs are gone or were moved".into()
         }
         Concern::Silent => format!("no entry since {}", style::minute(Some(fleet.silent_since))),
+        Concern::ClockAhead => "its latest entry is dated in the future, and hides its later ones".into(),
+        Concern::Unwatched => "its latest call was imported, or recorded by an earlier release".into(),
         Concern::GateOff => "its last call was recorded, but nothing could have stopped it".into(),
         Concern::NoPolicy => "its last call was made without an organisation's rules file".into(),
         Concern::BrokenPolicy => "its rules file is unreadable or has an error; run `pd doctor` there".into(),
@@ -145,120 +146,4 @@ pub fn json(fleet: &Fleet, window: Window) -> Value {
         "silent_since": timestamp(fleet.silent_since),
         "machines": fleet.machines.iter().map(row).collect::<Value>(),
     })
-}
-
-/// The result of `pd verify --from`. It keeps only the sessions about which there is something to say.
-#[derive(Default)]
-pub struct Audit {
-    pub sessions: u64,
-    entries: u64,
-    unnumbered: u64,
-    remarks: Vec<Remarks>,
-}
-
-struct Remarks {
-    session: String,
-    source: Source,
-    problems: Vec<Remark>,
-    warnings: Vec<Remark>,
-}
-
-#[derive(serde::Serialize)]
-struct Remark {
-    kind: &'static str,
-    /// How many entries are absent.
-    missing: Option<u64>,
-    message: String,
-}
-
-impl Audit {
-    pub fn add(&mut self, history: History) {
-        self.sessions += 1;
-        self.entries += history.entries;
-        self.unnumbered += history.unnumbered;
-        let gaps = history.gaps().into_iter().map(|gap| {
-            let (first, last) = gap.into_inner();
-            let which = if first == last {
-                format!("call {first} is")
-            } else {
-                format!("calls {first} to {last} are")
-            };
-            Remark {
-                kind: "missing",
-                missing: Some(last - first + 1),
-                message: format!("{which} missing from the middle"),
-            }
-        });
-        let fork = history.fork().map(|seq| Remark {
-            kind: "two_histories",
-            missing: None,
-            message: format!(
-                "two histories from seq {seq}: the log was rewritten or restored, and sent again"
-            ),
-        });
-        let start = Some(history.absent_at_start()).filter(|absent| *absent > 0).map(|absent| Remark {
-            kind: "start_missing",
-            missing: Some(absent),
-            message: format!(
-                "the store lacks {} at the start, as it would after old rows were dropped",
-                count(absent, "call")
-            ),
-        });
-        let (problems, warnings) = (Vec::from_iter(fork.into_iter().chain(gaps)), Vec::from_iter(start));
-        if !problems.is_empty() || !warnings.is_empty() {
-            let source = history.source.unwrap_or_default();
-            self.remarks.push(Remarks { session: history.session, source, problems, warnings });
-        }
-    }
-
-    fn broken(&self) -> usize {
-        self.remarks.iter().filter(|remarks| !remarks.problems.is_empty()).count()
-    }
-
-    pub fn is_intact(&self) -> bool {
-        self.broken() == 0
-    }
-
-    pub fn text(&self, out: &mut impl Write) -> io::Result<()> {
-        for Remarks { session, source, problems, warnings } in &self.remarks {
-            let sign = if problems.is_empty() { "!".yellow().to_string() } else { "✗".red().to_string() };
-            writeln!(out, "{sign} {}, from {} ({})", safe::line(session), machine_id(source), owner(source))?;
-            problems.iter().chain(warnings).try_for_each(|remark| writeln!(out, "  {}", remark.message))?;
-        }
-        let all = format!("{} with {}", count(self.sessions, "session"), count(self.entries, "call"));
-        match self.broken() {
-            0 if self.entries == self.unnumbered => {
-                writeln!(out, "{} {all}: none has a call number, so no gap would show.", "!".yellow())
-            }
-            0 => writeln!(out, "{} {all}: none has a gap or two histories.", "✓".green()),
-            broken => writeln!(out, "\n{} of {all}.", format!("{broken} BROKEN").red().bold()),
-        }?;
-        if (1..self.entries).contains(&self.unnumbered) {
-            writeln!(out, "No gap would show among {} with no call number.", count(self.unnumbered, "call"))?;
-        }
-        writeln!(out, "\nThe database alone cannot prove")?;
-        LIMITS.iter().try_for_each(|limit| {
-            writeln!(out, "  - {}", safe::wrap(limit, style::width() - 4).join("\n    "))
-        })
-    }
-
-    pub fn json(&self) -> Value {
-        let session = |Remarks { session, source, problems, warnings }: &Remarks| {
-            json!({
-                "session_id": session,
-                "intact": problems.is_empty(),
-                "machine": source.machine,
-                "user": source.user,
-                "host": source.host,
-                "problems": problems,
-                "warnings": warnings,
-            })
-        };
-        json!({
-            "intact": self.is_intact(),
-            "checked": {"sessions": self.sessions, "entries": self.entries, "unnumbered": self.unnumbered},
-            "sessions": self.remarks.iter().map(session).collect::<Value>(),
-            "cannot_prove": LIMITS,
-        })
-    }
 }

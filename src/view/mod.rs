@@ -9,6 +9,7 @@ pub mod doctor;
 mod effect;
 pub mod feed;
 pub mod fleet;
+pub mod histories;
 pub mod html;
 pub mod json;
 pub mod list;

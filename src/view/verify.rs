@@ -67,7 +67,7 @@ pub fn coverage(
         if !result.problems.is_empty() || result.warnings.iter().any(|note| note.kind == "not_witnessed") {
             "see above, or not sent yet"
         } else {
-            "later than the last that it holds; `pd sink push` sends what is due"
+            "after the last that it holds: not sent yet or, for a store, part of no call"
         };
     let others = match records.saturating_sub(confirmed) {
         0 => String::new(),

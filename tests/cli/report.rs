@@ -39,6 +39,8 @@ fn findings(sandbox: &Sandbox, more: &[&str], field: &str) -> Value {
 fn the_text_report() {
     let text = report(&session(), "text", &[]);
     let text = Regex::new(r"(?m)^.*( · 4 calls)").unwrap().replace(&text, "[span]$1");
+    // An id depends on the file's whole path, and so on the sandbox's.
+    let text = Regex::new(r"[0-9a-f]{8} · ").unwrap().replace_all(&text, "[the id] · ");
     insta::assert_snapshot!(Regex::new(r"\d\d:\d\d:\d\d").unwrap().replace_all(&text, "hh:mm:ss"));
 }
 
@@ -147,7 +149,7 @@ fn list_replays_a_session_again_only_when_it_or_the_rules_change() {
 #[test]
 fn the_demo_shows_findings_and_leaves_the_home_alone() {
     let sandbox = Sandbox::new();
-    sandbox.pd(&["demo"]).exits(0).says("CRITICAL");
+    sandbox.pd(&["demo"]).exits(0).says("CRITICAL").says("pd stopped this call");
     assert!(!sandbox.home.join(".claude").exists());
 }
 

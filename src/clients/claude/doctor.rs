@@ -110,13 +110,13 @@ impl Installed {
                 .any(|event| ours().any(|(_, other)| is_main(other) && other.events.contains(event)))
         };
         for (index, other) in self.registered.iter().filter(|(_, other)| !is_main(other) && overlaps(other)) {
-            let session_paths = self.files[*index].1.path.display();
+            let file = self.files[*index].1.path.display();
             checks.push(if other.hook.is_plugin() && self.is_plugin_redundant {
                 Check::good("Hook", "the plugin is enabled too, and leaves the recording to that hook")
             } else {
                 Check::note(
                     "Hook",
-                    format!("{session_paths} also runs `{}`, so events are recorded twice", other.hook),
+                    format!("{file} also runs `{}`, so events are recorded twice", other.hook),
                 )
             });
         }

@@ -10,29 +10,33 @@ pub enum Entries {
     Items,
     /// The same, and the items of the lists within those.
     InnerItems,
+    /// The same, and the pairs within those.
+    InnerFields,
     /// The pairs of its mapping.
     Fields,
 }
 
 impl Node {
-    /// Removes from a document the smallest entry that holds `fault`. Returns false if no entry holds it.
-    pub fn remove_entry(&mut self, fault: &Fault, entries_of: impl Fn(&str) -> Entries) -> bool {
-        let (At::Node(id), Value::Map(pairs)) = (&fault.at, &mut self.value) else { return false };
-        let Some(index) = pair_with(pairs, *id) else { return false };
+    /// Removes from a document the smallest entry that holds `fault`. Returns the top-level key that it was under,
+    /// or `None` if no entry holds it.
+    pub fn remove_entry(&mut self, fault: &Fault, entries_of: impl Fn(&str) -> Entries) -> Option<String> {
+        let (At::Node(id), Value::Map(pairs)) = (&fault.at, &mut self.value) else { return None };
+        let index = pair_with(pairs, *id)?;
         let (key, value) = &mut pairs[index];
-        if !value.remove_part(*id, key.text().map_or(Entries::Whole, entries_of)) {
+        let key = key.text().unwrap_or_default().to_owned();
+        if !value.remove_part(*id, entries_of(&key)) {
             pairs.remove(index);
         }
-        true
+        Some(key)
     }
 
     /// Returns false if this whole node has to go. The last item of a list is never removed alone: an empty list
     /// would replace the list that was in force before.
     fn remove_part(&mut self, id: usize, entries: Entries) -> bool {
         match (&mut self.value, entries) {
-            (Value::List(items), Entries::Items | Entries::InnerItems) => {
+            (Value::List(items), Entries::Items | Entries::InnerItems | Entries::InnerFields) => {
                 let Some(index) = items.iter().position(|item| item.holds(id)) else { return false };
-                if entries == Entries::InnerItems && items[index].remove_part(id, entries) {
+                if entries != Entries::Items && items[index].remove_part(id, entries) {
                     return true;
                 }
                 items.remove(index);
@@ -41,6 +45,12 @@ impl Node {
             (Value::Map(pairs), Entries::InnerItems) => {
                 pair_with(pairs, id).is_some_and(|index| pairs[index].1.remove_part(id, Entries::Items))
             }
+            (Value::Map(pairs), Entries::InnerFields) => pair_with(pairs, id).is_some_and(|index| {
+                if !pairs[index].1.remove_part(id, Entries::Items) {
+                    pairs.remove(index);
+                }
+                true
+            }),
             (Value::Map(pairs), Entries::Fields) => {
                 pair_with(pairs, id).map(|index| pairs.remove(index)).is_some()
             }

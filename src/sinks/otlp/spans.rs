@@ -28,17 +28,22 @@ pub fn count(batch: Batch) -> u64 {
 }
 
 fn agents(outline: &Outline) -> impl Iterator<Item = Span> {
-    let session = &outline.session_id;
-    let root = outline.session.map(|times| agent(session, None, "main", times));
+    let root = outline.session.map(|times| agent(outline, None, "main", times));
     root.into_iter().chain(outline.subagents.iter().map(|subagent| {
-        agent(session, Some(&subagent.id), subagent.name.as_str(), (subagent.start, subagent.end))
+        agent(outline, Some(&subagent.id), subagent.name.as_str(), (subagent.start, subagent.end))
     }))
 }
 
-fn agent(session: &Id, subagent: Option<&Id>, name: &str, times: (DateTime<Utc>, DateTime<Utc>)) -> Span {
+fn agent(
+    outline: &Outline,
+    subagent: Option<&Id>,
+    name: &str,
+    times: (DateTime<Utc>, DateTime<Utc>),
+) -> Span {
+    let session = &outline.session_id;
     let attributes = Attributes::default()
         .with("gen_ai.operation.name", "invoke_agent")
-        .with("gen_ai.provider.name", "anthropic")
+        .with("gen_ai.provider.name", outline.client.provider())
         .with("gen_ai.agent.name", name)
         .with("gen_ai.agent.id", subagent);
     Span {

@@ -11,7 +11,7 @@ use tokio_postgres::types::ToSql;
 
 use super::{LONG_TIMEOUT, Postgres};
 use crate::query::Id;
-use crate::query::entry::Witness;
+use crate::query::entry::{Source, Witness};
 use crate::query::fleet::{Findings, LastReport};
 use crate::query::histories::History;
 use crate::replay::Window;
@@ -63,6 +63,20 @@ impl Postgres {
         Ok(reports)
     }
 
+    /// When a hook on each of these machines first reported.
+    pub fn first_reports(&mut self, machines: &[&str]) -> anyhow::Result<HashMap<Id, DateTime<Utc>>> {
+        let statement = format!(
+            r#"SELECT id, (SELECT "timestamp" FROM agent_audit_log WHERE {IS_OBSERVED} AND {MACHINE} = wanted.id
+                AND action_details -> 'source' -> 'imported' IS NULL ORDER BY 1 LIMIT 1)
+            FROM unnest($1::text[]) wanted(id)"#
+        );
+        let mut times = HashMap::new();
+        self.each_row(&statement, &[&machines], |row| {
+            times.extend(row.try_get(1).map(|time| (Id::new(text(row, 0)), time)))
+        })?;
+        Ok(times)
+    }
+
     /// By machine.
     pub fn findings(&mut self, window: Window) -> anyhow::Result<HashMap<Id, Findings>> {
         let statement = format!(
@@ -99,7 +113,9 @@ impl Postgres {
         self.each_row(&statement, &[&start], |row| {
             current.take_if(|history| history.session != text(row, 0)).into_iter().for_each(&mut take);
             let history = current.get_or_insert_with(|| History::of(text(row, 0)));
-            history.source = history.source.take().or_else(|| json(row, 2));
+            let source: Option<Source> = json(row, 2);
+            history.imported += u64::from(source.as_ref().is_some_and(|source| source.imported));
+            history.source = history.source.take().or(source);
             history.add(json(row, 1).unwrap_or(Witness { seq: 0, chain: None, call: None }));
         })?;
         current.into_iter().for_each(take);

@@ -133,9 +133,7 @@ fn substitute(value: &Value, kind: &str, limit: u64) -> Option<Value> {
 
 /// As a UUID column shows it. An id of another shape is hashed to one.
 pub fn as_uuid(id: &str) -> String {
-    let is_uuid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12])
-        && id.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit());
-    if is_uuid { id.to_ascii_lowercase() } else { uuid(&[id]).to_string() }
+    id.parse::<uuid::fmt::Hyphenated>().map_or_else(|_| uuid(&[id]).to_string(), |parsed| parsed.to_string())
 }
 
 /// Whether an entry that was read back had been pushed at `detail: minimal`.

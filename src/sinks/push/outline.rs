@@ -48,7 +48,9 @@ impl<'a> Outliner<'a> {
     }
 
     fn outline(&self, session: Option<(DateTime<Utc>, DateTime<Utc>)>, subagents: Vec<Subagent>) -> Outline {
-        Outline { session_id: Id::new(self.session.as_str()), session, subagents }
+        let first = Reader::open(self.folder, self.session).ok().and_then(|mut log| log.next());
+        let client = first.map(|record| record.client).unwrap_or_default();
+        Outline { session_id: Id::new(self.session.as_str()), client, session, subagents }
     }
 
     fn is_first_run(&mut self, subagent: &Subagent) -> io::Result<bool> {

@@ -142,3 +142,32 @@ fn an_auditor_finds_a_gap_and_a_second_history() {
     verify(&["--session", "who"]).exits(0).says("1 session with 4 calls");
     verify(&["--session", "nobody"]).exits(1).says("has no session");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL: run tests/e2e.sh"]
+fn an_import_a_second_audit_folder_and_a_wrong_clock_are_told_from_a_wipe() {
+    let server = server();
+    let mut sandbox = machine(&server, "identify: [user, host]");
+    let concerns = |sandbox: &Sandbox| {
+        let rows = standings(sandbox);
+        rows.iter().map(|row| row.split_once(' ').unwrap().1).collect::<String>()
+    };
+    for _ in 0..2 {
+        let _ = fs::remove_dir_all(&sandbox.audit);
+        sandbox
+            .pd(&["import", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/clients/codex/sessions")])
+            .exits(0);
+        sandbox.pd(PUSH).exits(0);
+    }
+    assert!(concerns(&sandbox).contains("unwatched") && !concerns(&sandbox).contains("gate_off"));
+    sandbox.pd(&["verify", "--from", "fleet"]).exits(0).says("imported more than once");
+
+    server.sql("TRUNCATE agent_audit_log");
+    for (n, folder) in ["~/one", "~/two", "~/one"].iter().enumerate() {
+        sandbox.env.push(("PD_AUDIT_DIR".into(), (*folder).into()));
+        work(&sandbox, &format!("s{n}"));
+    }
+    assert_eq!(concerns(&sandbox), "[gate_off][gate_off]");
+    server.sql("UPDATE agent_audit_log SET timestamp = timestamp + interval '30 days'");
+    assert_eq!(concerns(&sandbox), "[clock_ahead,gate_off][clock_ahead,gate_off]");
+}

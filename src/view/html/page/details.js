@@ -7,8 +7,8 @@ const OUTCOMES = {
   unknown: "The log does not say how the call ended",
 };
 const VERDICTS = {
-  denied: "pd denied it.",
-  asked: "pd asked the user first.",
+  denied: "The gate denied it.",
+  asked: "The gate asked the user first.",
   "would deny": "pd let it pass at the time. With the gate on, today's rules would deny it.",
   "would ask": "pd let it pass at the time. With the gate on, today's rules would ask first.",
 };

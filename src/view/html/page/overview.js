@@ -21,8 +21,8 @@ function tally(findings) {
 function renderTitle(sessions, one) {
   const times = sessions.flatMap(({ started, ended }) => [started ?? [], ended ?? []].flat()).sort((a, b) => a - b);
   const [from = null, to = null] = [times[0], times.at(-1)];
-  const span =
-    dayOf(from) === dayOf(to) ? `${minute(from)} to ${clock(to).slice(0, 5)}` : `${minute(from)} to ${minute(to)}`;
+  const end = dayOf(from) === dayOf(to) ? clock(to).slice(0, 5) : minute(to);
+  const span = minute(from) === minute(to) ? minute(from) : `${minute(from)} to ${end}`;
   const name = one ? (one.project ?? `Session ${one.short}`) : count(sessions.length, "session");
   const bad = sessions.filter(({ log }) => log.state !== "verified");
   const state = bad.some(({ log }) => log.state === "broken") ? "broken" : bad.length ? "unchecked" : "verified";

@@ -84,16 +84,27 @@ function buildTimeline(session) {
   );
 }
 
+/** A lane for each agent or, if there are too many, for each type of agent. @param {Session} session */
+function lanesOf({ agents }) {
+  const labels = agents.map(({ name }) => (agents.length > MAX_LANES ? name.replace(/ \(.*/, "") : name));
+  const groups = [...Map.groupBy(labels, (label) => label)];
+  const names = groups.map(([label, all]) => (all.length > 1 ? `${label} × ${digits(all.length)}` : label));
+  if (names.length > MAX_LANES) names.splice(MAX_LANES - 1, Infinity, "other agents");
+  const places = new Map(groups.map(([label], lane) => [label, Math.min(MAX_LANES - 1, lane)]));
+  return { names, ofAgent: labels.map((label) => places.get(label)) };
+}
+
 function drawTimeline() {
   const { session, starts, from, to, matches, open } = line;
   if (!session || byId("timeline").hidden) return;
   const width = byId("canvas").clientWidth;
-  const lanes = Math.min(MAX_LANES, session.agents.length);
+  const { names, ofAgent } = lanesOf(session);
+  const lanes = names.length;
   const height = AXIS_PX + lanes * LANE_PX;
   /** @param {number} index */
   const x = (index) => 8 + (((starts[index] ?? 0) - from) / (to - from)) * (width - 24);
   /** @param {Call} call */
-  const laneOf = (call) => Math.min(lanes - 1, call.agent ?? 0);
+  const laneOf = (call) => ofAgent[call.agent ?? 0] ?? 0;
   /** @param {Call} call */
   const middle = (call) => AXIS_PX + laneOf(call) * LANE_PX + 29;
   /** @type {Map<number, {left: number, first: Call, calls: Call[]}>} */
@@ -163,10 +174,6 @@ function drawTimeline() {
     });
     return bar;
   });
-  const others = session.agents.length - lanes + 1;
-  const names = session.agents
-    .slice(0, lanes)
-    .map(({ name }, lane) => (lane === lanes - 1 && others > 1 ? count(others, "more agent") : name));
   fill(
     byId("canvas"),
     shape(
