@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Packages the crate, installs it outside the checkout, and takes a new user's first steps with that binary.
+# Installs pd outside the checkout in each way that a user can, and takes a new user's first steps with each binary.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+checkout=$PWD
 # The checkout's own, so that the dependencies are not built again.
 target=${CARGO_TARGET_DIR:-$PWD/target}
 work=$(mktemp -d)
@@ -15,22 +16,48 @@ clean_up() {
 }
 trap clean_up EXIT
 
+# first_steps WAY: uses the pd in $work/WAY/bin, in a new home.
+first_steps() {
+    local step home=$work/home-$1
+    mkdir -p "$home/project"
+    for step in 'demo:pd stopped this call' 'setup:hook registered' 'doctor:pd is watching.'; do
+        (cd "$home/project" && env -i HOME="$home" PATH="$work/$1/bin" pd "${step%%:*}") >"$work/output"
+        grep -qF "${step#*:}" "$work/output" || { cat "$work/output"; echo "$1: expected $step" >&2; exit 1; }
+    done
+    grep -qF "$work/$1/bin/pd" "$home/.claude/settings.json"
+    echo "$1: pd demo, pd setup and pd doctor pass"
+}
+
+# cargo_install WAY SOURCE...
+cargo_install() {
+    # A setting that differs keeps this build's files apart from those of the checkout's.
+    cargo install --locked --debug --root "$work/$1" --target-dir "$target" "${@:2}" \
+        --config profile.dev.package.agent-pd.debug-assertions=false
+    first_steps "$1"
+}
+
+.ci/release dev
+(cd "$target/dist" && shasum -a 256 --check -- *.sha256)
+python3 -m venv "$work/wheel"
+"$work/wheel/bin/pip" install --quiet --disable-pip-version-check --no-index "$target"/dist/*.whl
+first_steps wheel
+
+mkdir "$work/archive"
+tar -xzf "$target"/dist/*.tar.gz -C "$work/archive" --strip-components 1
+[[ -s $work/archive/pd.1 && -s $work/archive/completions/_pd ]]
+if [[ $(uname) == Linux ]] && readelf --program-headers --dynamic "$work/archive/pd" | grep -E 'INTERP|NEEDED'; then
+    echo "the archive's pd is not static" >&2
+    exit 1
+fi
+python3 tests/support/push_over_tls.py "$work/archive/pd"
+
 cargo package --locked --no-verify --allow-dirty --target-dir "$work"
 # -m dates the files now. With the crate's fixed date, cargo would take an earlier build for current.
 tar -xmf "$work"/package/*.crate -C "$work"
-# A setting that differs keeps this build's files apart from those of the checkout's.
-cargo install --locked --debug --path "$work"/agent-pd-* --root "$work/installed" --target-dir "$target" \
-    --config profile.dev.package.agent-pd.debug-assertions=false
+cargo_install crate --path "$work"/agent-pd-*
 
-mkdir -p "$work/home/project"
-cd "$work/home/project"
-
-# expect COMMAND TEXT: the command succeeds, and prints the text.
-expect() {
-    env -i HOME="$work/home" PATH="$work/installed/bin" pd "$1" | tee "$work/output"
-    grep -qF "$2" "$work/output" || { echo "pd $1 did not print: $2" >&2; exit 1; }
-}
-
-expect demo data_leak.secret_out
-expect install-hook /installed/bin/pd
-expect doctor 'pd is watching.'
+# The repository is made here, because a checkout may lack its history or have changes that are not committed.
+git init --quiet "$work/repository"
+git --git-dir "$work/repository/.git" --work-tree "$checkout" add --all
+git -C "$work/repository" -c user.name=Test -c user.email=test@example.com commit --quiet --message Test
+cargo_install git --git "file://$work/repository" agent-pd

@@ -5,15 +5,17 @@ use std::fs;
 use std::ops::Range;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::home::{Home, pd};
-use crate::measure::Times;
+use crate::measure::{self, Times};
 use crate::session::sha256;
 use crate::table::Row;
 
 pub const SESSION: &str = "hook";
+pub const ALL_ON: &[&str] = &["hook", "--enforce", "--undo", "--redact"];
+const GATED: &[&str] = &["hook", "--enforce"];
 /// How many calls are timed: with a short output, and with a large one.
 const CALLS: usize = 1000;
 const LARGE_CALLS: usize = 100;
@@ -29,10 +31,25 @@ struct Pair {
     cat: Times,
 }
 
-/// A new session.
+/// A new session, with everything on.
 pub fn fresh() -> Result<Vec<Row>> {
-    let home = prompted()?;
-    let rows = rows(&time_calls(&home, 0..CALLS, &test_log(20))?, 2.3);
+    fresh_with(&pd(), 2.3)
+}
+
+/// The same for the binary of a release.
+pub fn released() -> Result<Vec<Row>> {
+    fresh_with(
+        &std::env::var("PD_BENCH_RELEASED").context("PD_BENCH_RELEASED is not set: run benches/run.sh")?,
+        1.6,
+    )
+}
+
+fn fresh_with(program: &str, target: f64) -> Result<Vec<Row>> {
+    let home = Home::new()?;
+    let prompt = home.payload(SESSION, "UserPromptSubmit", json!({"prompt": "Fix the cart total."}));
+    measure::run(home.command(program).args(ALL_ON), &prompt)?;
+    let calls = (0..CALLS).map(|n| call(&home, n, &test_log(20)));
+    let rows = rows(&time_payloads(&home, program, ALL_ON, calls)?, target);
     records(&home, CALLS)?;
     Ok(rows)
 }
@@ -53,7 +70,7 @@ pub fn package_script() -> Result<Vec<Row>> {
         let call = json!({"tool_name": "Bash", "tool_use_id": format!("toolu_{n:024}"), "tool_input": {"command": command}});
         home.call(SESSION, call, json!({"stdout": test_log(20), "stderr": "", "interrupted": false}))
     };
-    let [before, _] = time_payloads(&home, (0..CALLS).map(|n| payloads(n, "npm test")))?;
+    let [before, _] = time_payloads(&home, &pd(), GATED, (0..CALLS).map(|n| payloads(n, "npm test")))?;
     payloads(CALLS, "npm run fresh").iter().try_for_each(|payload| home.record(payload))?;
     let was_opened =
         records(&home, CALLS + 1)?.iter().any(|record| record["facts"].to_string().contains("prisma"));
@@ -159,16 +176,21 @@ pub fn call(home: &Home, n: usize, stdout: &str) -> [String; 2] {
 
 /// The times before and after the calls.
 fn time_calls(home: &Home, calls: Range<usize>, stdout: &str) -> Result<[Pair; 2]> {
-    time_payloads(home, calls.map(|n| call(home, n, stdout)))
+    time_payloads(home, &pd(), GATED, calls.map(|n| call(home, n, stdout)))
 }
 
-fn time_payloads(home: &Home, calls: impl Iterator<Item = [String; 2]>) -> Result<[Pair; 2]> {
+fn time_payloads(
+    home: &Home,
+    program: &str,
+    args: &[&str],
+    calls: impl Iterator<Item = [String; 2]>,
+) -> Result<[Pair; 2]> {
     let mut events = <[Pair; 2]>::default();
     for payloads in calls {
         // In turns, so that both meet the same load on the machine.
         for (payload, Pair { hook, cat }) in payloads.iter().zip(&mut events) {
             cat.measure(&mut home.command("/bin/cat"), payload)?;
-            hook.measure(home.command(&pd()).args(["hook", "--enforce"]), payload)?;
+            hook.measure(home.command(program).args(args), payload)?;
         }
     }
     Ok(events)

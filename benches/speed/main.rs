@@ -1,6 +1,7 @@
 //! `benches/run.sh [SECTION…]`: times the real binary and prints ratios beside their targets.
 
 mod clients;
+mod felt;
 mod fleet;
 mod growth;
 mod home;
@@ -22,6 +23,8 @@ type Section = fn() -> Result<Vec<table::Row>>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("hook", hook::fresh),
+    ("released", hook::released),
+    ("felt", felt::run),
     ("script", hook::package_script),
     ("clients", clients::run),
     ("peers", peers::run),

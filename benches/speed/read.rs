@@ -21,7 +21,7 @@ pub fn against_one_pass() -> Result<Vec<Row>> {
     let log = home.audit_file("large", "jsonl");
     let mut rows = Vec::new();
     for (command, peer, peer_args, target) in
-        [("report", "jq", &["empty"][..], 1.0), ("verify", "sha256sum", &[], 1.5)]
+        [("report", "jq", &["empty"][..], 0.35), ("verify", "sha256sum", &[], 1.5)]
     {
         let (mut ours, mut theirs) = (Times::default(), Times::default());
         for _ in 0..RUNS {
@@ -58,7 +58,7 @@ pub fn at_scale() -> Result<Vec<Row>> {
     measure::run(&mut home.command("sync"), "")?;
     let mut rows = Vec::new();
     // Compaction comes last, as it changes the log. It and a push can be timed only once.
-    for (command, megabytes) in [("report", 256.0), ("verify", 64.0), ("sink push", 64.0), ("compact", 64.0)]
+    for (command, megabytes) in [("report", 100.0), ("verify", 64.0), ("sink push", 64.0), ("compact", 64.0)]
     {
         let usage = |session| {
             measure::usage(
