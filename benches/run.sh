@@ -20,7 +20,7 @@ if [[ ! -e $peers/node_modules/.bin/claude ]]; then
     npm install --prefix "$peers" --ignore-scripts --no-audit --no-fund --loglevel error @anthropic-ai/claude-code@2.1.358
     (cd "$peers/node_modules/@anthropic-ai/claude-code" && node install.cjs)
 fi
-if (($# == 0)) || [[ " $* " == *" released "* ]]; then
+if (($# == 0)) || [[ " $* " =~ " "(released|felt)" " ]]; then
     .ci/release
     tar -xzf target/dist/*.tar.gz -C "$peers" --strip-components 1 --wildcards '*/pd'
 fi

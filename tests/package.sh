@@ -7,14 +7,12 @@ checkout=$PWD
 # The checkout's own, so that the dependencies are not built again.
 target=${CARGO_TARGET_DIR:-$PWD/target}
 work=$(mktemp -d)
-# The build leaves its binary in the place of the checkout's, which is therefore set aside.
-[[ ! -e $target/debug/pd ]] || mv "$target/debug/pd" "$work/own"
-clean_up() {
-    rm -f "$target/debug/pd"
-    [[ ! -e $work/own ]] || mv "$work/own" "$target/debug/pd"
-    rm -rf "$work"
+
+# Cargo would take a build of pd from one source for that from another, so each is removed after use.
+forget_build() {
+    cargo clean --quiet --package agent-pd --target-dir "$target"
 }
-trap clean_up EXIT
+trap 'rm -rf "$work"; forget_build' EXIT
 
 # first_steps WAY: uses the pd in $work/WAY/bin, in a new home.
 first_steps() {
@@ -30,9 +28,8 @@ first_steps() {
 
 # cargo_install WAY SOURCE...
 cargo_install() {
-    # A setting that differs keeps this build's files apart from those of the checkout's.
-    cargo install --locked --debug --root "$work/$1" --target-dir "$target" "${@:2}" \
-        --config profile.dev.package.agent-pd.debug-assertions=false
+    forget_build
+    cargo install --locked --debug --root "$work/$1" --target-dir "$target" "${@:2}"
     first_steps "$1"
 }
 
@@ -52,8 +49,7 @@ fi
 python3 tests/support/push_over_tls.py "$work/archive/pd"
 
 cargo package --locked --no-verify --allow-dirty --target-dir "$work"
-# -m dates the files now. With the crate's fixed date, cargo would take an earlier build for current.
-tar -xmf "$work"/package/*.crate -C "$work"
+tar -xf "$work"/package/*.crate -C "$work"
 cargo_install crate --path "$work"/agent-pd-*
 
 # The repository is made here, because a checkout may lack its history or have changes that are not committed.

@@ -6,52 +6,47 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use crate::home::{Home, pd};
-use crate::hook::ALL_ON;
+use crate::hook::{ALL_ON, released_binary};
 use crate::measure::{self, Times};
 use crate::table::Row;
 
 const CALLS: usize = 200;
-const RUNS: usize = 5;
+const RUNS: usize = 7;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Hook {
+enum Hook<'a> {
     None,
     /// `cat`'s output would be taken for a reply, so this is `true`, on the same events as pd.
     Idle,
-    Pd,
+    Pd(&'a str),
 }
 
 pub fn run() -> Result<Vec<Row>> {
     let claude =
         std::env::var("PD_BENCH_CLAUDE").context("PD_BENCH_CLAUDE is not set: run benches/run.sh")?;
-    let mut times = <[Times; 3]>::default();
+    let hooks = [Hook::None, Hook::Idle, Hook::Pd(&pd()), Hook::Pd(&released_binary()?)];
+    let mut times = <[Times; 4]>::default();
     for _ in 0..RUNS {
-        for (hook, times) in [Hook::None, Hook::Idle, Hook::Pd].into_iter().zip(&mut times) {
+        for (hook, times) in hooks.into_iter().zip(&mut times) {
             session(&claude, hook, times)?;
         }
     }
-    let [none, idle, ours] = times.map(|times| times.percentile(50) / 1e3);
-    Ok(vec![
-        Row {
-            what: format!("added to {CALLS} calls / by `true`"),
-            ratio: (ours - none) / (idle - none),
-            target: Some(1.25),
-            detail: format!("({ours:.2} - {none:.2}) / ({idle:.2} - {none:.2}) s"),
-        },
-        Row {
-            what: "the whole session / with `true`".into(),
-            ratio: ours / idle,
-            target: None,
-            detail: String::new(),
-        },
-    ])
+    let [none, idle, installed, released] = times.map(|times| times.percentile(50) / 1e3);
+    let row = |(binary, ours): (&str, f64)| Row {
+        what: format!("added by {binary} / by `true`"),
+        ratio: (ours - none) / (idle - none),
+        target: Some(1.25),
+        detail: format!("({ours:.2} - {none:.2}) / ({idle:.2} - {none:.2}) s"),
+    };
+    Ok([("cargo's build", installed), ("the release", released)].map(row).into())
 }
 
-fn session(claude: &str, hook: Hook, times: &mut Times) -> Result<()> {
+fn session(claude: &str, hook: Hook<'_>, times: &mut Times) -> Result<()> {
     let home = Home::new()?;
     let settings = home.path.join(".claude/settings.json");
     if hook != Hook::None {
-        measure::run(home.command(&pd()).arg("install-hook").args(&ALL_ON[1..]), "")?;
+        let program = if let Hook::Pd(program) = hook { program } else { &pd() };
+        measure::run(home.command(program).arg("install-hook").args(&ALL_ON[1..]), "")?;
     }
     if hook == Hook::Idle {
         fs::write(
@@ -73,6 +68,9 @@ fn session(claude: &str, hook: Hook, times: &mut Times) -> Result<()> {
     times.measure(command.args(["--", "--permission-mode", "manual", "--allowedTools", "Bash"]), "")?;
     let exported = home.command(&pd()).args(["export", "--all"]).output()?.stdout;
     let recorded = String::from_utf8(exported)?.lines().count();
-    ensure!(recorded == if hook == Hook::Pd { CALLS } else { 0 }, "{recorded} calls were recorded");
+    ensure!(
+        recorded == if matches!(hook, Hook::Pd(_)) { CALLS } else { 0 },
+        "{recorded} calls were recorded"
+    );
     Ok(())
 }

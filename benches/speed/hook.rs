@@ -38,10 +38,11 @@ pub fn fresh() -> Result<Vec<Row>> {
 
 /// The same for the binary of a release.
 pub fn released() -> Result<Vec<Row>> {
-    fresh_with(
-        &std::env::var("PD_BENCH_RELEASED").context("PD_BENCH_RELEASED is not set: run benches/run.sh")?,
-        1.6,
-    )
+    fresh_with(&released_binary()?, 1.6)
+}
+
+pub fn released_binary() -> Result<String> {
+    std::env::var("PD_BENCH_RELEASED").context("PD_BENCH_RELEASED is not set: run benches/run.sh")
 }
 
 fn fresh_with(program: &str, target: f64) -> Result<Vec<Row>> {

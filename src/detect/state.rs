@@ -1,6 +1,6 @@
 //! What the detectors remember of a session. A call looks up a few keys, however long the session is.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -9,7 +9,7 @@ use crate::model::{
     AbsPath, AgentId, Bookmark, Judgement, Origin, SessionPaths, Tag, ToolLimits, Verdict, optional_text,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(pub u128);
 
 /// A variant's position is part of each stored key, so a new variant goes at the end.
@@ -176,8 +176,8 @@ pub type Archive = Box<dyn Fn(Key) -> Option<StateValue>>;
 #[derive(Default)]
 pub struct SessionState {
     pub session: StateHeader,
-    /// The values set by this process.
-    pub values: HashMap<Key, StateValue>,
+    /// The values set by this process. In a long replay, a hash map would take twice the memory while it grows.
+    pub values: BTreeMap<Key, StateValue>,
     archive: Option<Archive>,
     /// Only the hook asks how a call ended, so a replay keeps no value for each call.
     is_replay: bool,
@@ -185,7 +185,7 @@ pub struct SessionState {
 
 impl SessionState {
     pub fn resume(session: StateHeader, archive: Archive) -> Self {
-        Self { session, values: HashMap::new(), archive: Some(archive), is_replay: false }
+        Self { session, values: BTreeMap::new(), archive: Some(archive), is_replay: false }
     }
 
     pub fn for_replay() -> Self {

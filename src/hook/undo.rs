@@ -37,7 +37,7 @@ fn record_in(
     records
         .iter()
         .filter(|record| !record.digest.is_empty())
-        .try_for_each(|record| follow_call(recording, event, record, turn, paths()))?;
+        .try_for_each(|record| follow_call(recording, event, record, turn, recorder))?;
     let lost = match event {
         Event::Prompt { .. } => recording.start_turn(turn, paths())?,
         Event::TurnEnd | Event::Interrupt { .. } | Event::SessionEnd => recording.end_turn(turn)?,
@@ -51,7 +51,7 @@ fn follow_call(
     event: &Event,
     record: &Record,
     turn: u64,
-    paths: &SessionPaths,
+    recorder: &Recorder<'_>,
 ) -> io::Result<()> {
     let id = record.tool_use_id.as_ref().unwrap_or(&record.digest);
     let is_denied = record.judgement.as_ref().is_some_and(|judgement| judgement.answer() == Verdict::Deny);
@@ -71,7 +71,7 @@ fn follow_call(
             // The note comes first, so that a store that cannot be written does not cost a snapshot for each call.
             recording.note_unseen(id, turn)?;
             if event.is_gate() {
-                recording.resume_turn(turn, paths)?;
+                recording.resume_turn(turn, recorder.surroundings.machine.session_paths())?;
             }
         }
         for file in facts.effects().flat_map(Effect::targets) {
