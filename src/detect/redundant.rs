@@ -20,11 +20,11 @@ pub fn detect(context: CallContext<'_>, out: &mut Assessment) {
 pub fn remember(state: &mut SessionState, record: &Record, facts: &Facts) {
     let writes = facts.effects().any(|effect| matches!(effect.act(), Act::Write | Act::Delete));
     if writes || facts.opaque {
-        state.session.changes += 1;
+        state.count_change();
     }
     // A call that writes changes something itself, so repeating it is never redundant.
     if !writes {
-        state.set(key(&record.agent_id, &record.digest), StateValue::At(state.session.changes));
+        state.set_until_change(key(&record.agent_id, &record.digest));
     }
 }
 

@@ -1,6 +1,6 @@
 //! What the detectors remember of a session. A call looks up a few keys, however long the session is.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -9,7 +9,7 @@ use crate::model::{
     AbsPath, AgentId, Bookmark, Judgement, Origin, SessionPaths, Tag, ToolLimits, Verdict, optional_text,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Key(pub u128);
 
 /// A variant's position is part of each stored key, so a new variant goes at the end.
@@ -176,16 +176,18 @@ pub type Archive = Box<dyn Fn(Key) -> Option<StateValue>>;
 #[derive(Default)]
 pub struct SessionState {
     pub session: StateHeader,
-    /// The values set by this process. In a long replay, a hash map would take twice the memory while it grows.
-    pub values: BTreeMap<Key, StateValue>,
+    /// The values set by this process.
+    pub values: HashMap<Key, StateValue>,
     archive: Option<Archive>,
+    /// The keys given to [`Self::set_until_change`] since the last change.
+    until_change: Vec<Key>,
     /// Only the hook asks how a call ended, so a replay keeps no value for each call.
     is_replay: bool,
 }
 
 impl SessionState {
     pub fn resume(session: StateHeader, archive: Archive) -> Self {
-        Self { session, values: BTreeMap::new(), archive: Some(archive), is_replay: false }
+        Self { session, archive: Some(archive), ..Self::default() }
     }
 
     pub fn for_replay() -> Self {
@@ -204,6 +206,20 @@ impl SessionState {
             self.values.remove(&key);
         } else {
             self.values.insert(key, value);
+        }
+    }
+
+    /// Stores the present count of changes under `key`.
+    pub fn set_until_change(&mut self, key: Key) {
+        self.until_change.push(key);
+        self.set(key, StateValue::At(self.session.changes));
+    }
+
+    /// Counts a change. The values that hold an earlier count can never match again, so they are dropped to save memory.
+    pub fn count_change(&mut self) {
+        self.session.changes += 1;
+        for key in self.until_change.drain(..) {
+            self.values.remove(&key);
         }
     }
 
