@@ -140,8 +140,8 @@ impl Report {
         )?;
         let opinions = Opinions::read(sources.folder, id);
         let finish = |(mut agent, groups): (Agent, Groups)| {
-            agent.findings = groups.into_values().map(|group| *group).collect();
-            agent.findings.shrink_to_fit();
+            agent.findings.reserve_exact(groups.len());
+            agent.findings.extend(groups.into_values().map(|group| *group));
             for group in agent.findings.iter_mut().filter(|group| group.finding.rule == Rule::Unrelated) {
                 if let Some(opinion) = opinions.get(agent.id.stored(), &group.finding.subject) {
                     group.accept(opinion);
