@@ -87,12 +87,20 @@ impl AuditDir {
         if let Some(id) = read()? {
             return Ok(id);
         }
-        let (mut bytes, mut draft) = ([0; 16], tempfile::NamedTempFile::new_in(&self.path)?);
-        getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-        io::Write::write_all(&mut draft, hex::encode(bytes).as_bytes())?;
-        // If several pushes make the id at once, one file is kept and all of them read it.
-        let _ = if path.exists() { draft.persist(&path) } else { draft.persist_noclobber(&path) };
+        self.write_random::<16>(&path, path.exists())?;
         read()?.ok_or_else(|| io::Error::other(format!("cannot write {}", path.display())))
+    }
+
+    /// Writes so many random bytes to a file in this folder, in hexadecimal. If several processes create the file at
+    /// once, only one's bytes are kept, so the caller has to read the file to learn its content.
+    pub fn write_random<const BYTES: usize>(&self, path: &Path, replaces: bool) -> io::Result<()> {
+        let (mut bytes, mut draft) = ([0; BYTES], tempfile::NamedTempFile::new_in(&self.path)?);
+        getrandom::fill(&mut bytes)
+            .map_err(|error| io::Error::other(format!("no random numbers: {error}")))?;
+        io::Write::write_all(&mut draft, hex::encode(bytes).as_bytes())?;
+        draft.as_file().sync_data()?;
+        let _ = if replaces { draft.persist(path) } else { draft.persist_noclobber(path) };
+        Ok(())
     }
 
     /// When the machine's id was made; `None` if it has none yet.

@@ -1,7 +1,7 @@
 //! The two keys that the hook uses, and what it does when one is lost: the fingerprints' key and the chain's.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 
 use sha2::{Digest, Sha256};
 
@@ -48,11 +48,7 @@ impl FingerprintKey {
             Err(error) => return Err(error),
         };
         folder.create()?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder.path())?;
-        draft.write_all(hex::encode(Self::temporary()?.bytes).as_bytes())?;
-        draft.as_file().sync_data()?;
-        // If several hooks create the key at once, one file is kept and all of them read it.
-        let _ = if replaces { draft.persist(&path) } else { draft.persist_noclobber(&path) };
+        folder.write_random::<32>(&path, replaces)?;
         read(KeyOrigin::Created)?.ok_or_else(|| io::Error::other(format!("{} is empty", path.display())))
     }
 
