@@ -1,7 +1,7 @@
 //! The `pd` binary.
 
 fn main() -> std::process::ExitCode {
-    // A release links only this crate statically, so the library cannot make this test.
+    // A release sets `crt-static` only for this crate, so the library cannot tell whether the binary is static.
     if cfg!(target_feature = "crt-static") {
         pd::use_built_in_name_services();
     }

@@ -146,7 +146,7 @@ enum Format {
     Json,
 }
 
-const NO_SESSIONS: &str = "No sessions are recorded yet. With the hook registered (`pd setup`, `pd install-hook`), new ones are; `pd import` brings in past ones.";
+const NO_SESSIONS: &str = "No sessions are recorded yet. To record new ones, run `pd setup` or `pd install-hook`; `pd import` brings in past ones.";
 
 /// The result of a command that ran to its end. A command that returns an error exits 1.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

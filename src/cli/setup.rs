@@ -30,7 +30,7 @@ pub struct Args {
     /// Save no files for `pd diff` and `pd undo`
     #[arg(long)]
     no_undo: bool,
-    /// Save them again, after --no-undo
+    /// Save files for `pd diff` and `pd undo` again, after an earlier --no-undo
     #[arg(long, conflicts_with = "no_undo")]
     undo: bool,
     /// Say what would change, and change nothing

@@ -142,7 +142,7 @@ impl Loaded {
         overruled.into_iter().chain(locks).collect()
     }
 
-    /// Keeps a copy of each valid organisation's file, for the day when it cannot be read.
+    /// Keeps a copy of each of the organisation's valid files, which applies if the file later has an error.
     pub fn keep_managed_copies(&self, audit: &Path) -> std::io::Result<()> {
         self.valid_managed.iter().try_for_each(|file| managed::keep_copy(audit, file))
     }

@@ -130,7 +130,7 @@ fn follow_session(state: &mut SessionState, record: &Record) {
             session.prompts += 1;
             session.refusals = false;
             // The person may have changed anything in the meantime.
-            session.changes += 1;
+            state.count_change();
         }
         Some(EventKind::TurnEnd | EventKind::SessionStart) => session.open.retain(|(_, of_main)| !of_main),
         _ => {}

@@ -201,8 +201,8 @@ impl SessionState {
 
     pub fn set(&mut self, key: Key, value: StateValue) {
         self.session.tracks_files |= matches!(value, StateValue::Holds(_));
-        let is_unread = self.is_replay && matches!(value, StateValue::Ran(_) | StateValue::Refused);
-        if is_unread || (value == StateValue::Forgotten && self.archive.is_none()) {
+        let is_never_looked_up = self.is_replay && matches!(value, StateValue::Ran(_) | StateValue::Refused);
+        if is_never_looked_up || (value == StateValue::Forgotten && self.archive.is_none()) {
             self.values.remove(&key);
         } else {
             self.values.insert(key, value);

@@ -141,8 +141,8 @@ fn reason(opening: &str, judgement: &Judgement) -> String {
     let describe = |finding: &Finding| {
         // The summary quotes paths and hosts, and is shown in the user's terminal.
         let summary: String = finding.summary.chars().take(MAX_SUMMARY).collect();
-        let is_said = finding.protected_by.is_some();
-        let owner = if finding.locked && !is_said { ", locked by your organisation" } else { "" };
+        let names_owner = finding.protected_by.is_some();
+        let owner = if finding.locked && !names_owner { ", locked by your organisation" } else { "" };
         format!("{} [{}{owner}]", printable::line(&summary), finding.rule)
     };
     let shown: Vec<_> = judgement.shown().map(describe).collect();

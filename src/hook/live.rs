@@ -130,7 +130,7 @@ impl Hook<'_> {
         }
         if let Some(first) = records.first_mut() {
             if session.is_new() || matches!(decoded.event, Event::SessionStart | Event::Prompt { .. }) {
-                // Without a copy, an unreadable file still locks every built-in rule.
+                // A failure is safe to ignore: an unreadable file locks every built-in rule even if it has no copy.
                 let _ = loaded.keep_managed_copies(self.folder.path());
             }
             first.notices.extend((!loaded.problems.is_empty()).then_some(Notice::RulesBroken));

@@ -234,7 +234,7 @@ impl<'a> Answer<'a> {
         self.groups(&[], &["calls"], |_, totals| Reverse(totals.calls), |totals| vec![json!(totals.calls)])
     }
 
-    /// The latest day first, and otherwise the dearest.
+    /// The latest day first, and otherwise the most expensive.
     fn cost(self) -> Table {
         let is_by_day = self.query.by.is_none_or(|by| by == By::Day);
         self.groups(

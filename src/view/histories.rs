@@ -54,13 +54,13 @@ impl Audit {
             }
         });
         // Each import chains a transcript anew.
-        let is_imported = history.imported == history.entries;
-        let again = history.fork().filter(|_| is_imported).map(|_| Remark {
+        let (is_imported, fork) = (history.imported == history.entries, history.fork());
+        let again = fork.filter(|_| is_imported).map(|_| Remark {
             kind: "imported_again",
             missing: None,
             message: "it was imported more than once, so its calls are counted more than once".into(),
         });
-        let fork = history.fork().filter(|_| !is_imported).map(|seq| Remark {
+        let fork = fork.filter(|_| !is_imported).map(|seq| Remark {
             kind: "two_histories",
             missing: None,
             message: format!(
