@@ -7,6 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+/// The folders, in lower case, under which macOS shows other folders again.
+const DATA_VOLUME: &str = "/system/volumes/data";
+const PRIVATE: &str = "/private";
+
 /// An absolute path with `/` between its names, and no `.`, `..`, doubled or trailing slash.
 ///
 /// A Windows path starts with its drive, as in a file URL: `/C:/Users/dev`.
@@ -75,9 +79,9 @@ impl AsRef<std::ffi::OsStr> for AbsPath {
 impl From<String> for AbsPath {
     fn from(path: String) -> Self {
         // Nearly every path in a log is normalised already, and a replay reads many.
-        let is_normal = path
-            .strip_prefix('/')
-            .is_some_and(|rest| rest.split('/').all(|name| !matches!(name, "" | "." | "..")));
+        let is_normal = path.strip_prefix('/').is_some_and(|rest| {
+            rest.as_bytes().split(|byte| *byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
+        });
         if is_normal { Self(path) } else { Self::new(&path) }
     }
 }
@@ -202,8 +206,31 @@ pub fn below<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
     if folder.is_empty() {
         return None;
     }
-    let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    let folder = folder.trim_end_matches('/');
+    let (start, rest) = split_at_name_end(path, folder.len())?;
+    (start == folder).then_some(rest)
+}
+
+/// The first `length` bytes of a path and the part below them, if a name ends there.
+pub fn split_at_name_end(path: &str, length: usize) -> Option<(&str, &str)> {
+    match path.as_bytes().get(length) {
+        Some(b'/') => Some((&path[..length], &path[length + 1..])),
+        None if path.len() == length => Some((path, "")),
+        _ => None,
+    }
+}
+
+/// As [`below`], for a `folder` that is not yet in the form of [`fold`] and a `path` that is.
+pub fn below_folded<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
+    let has_prefix =
+        |prefix: &&str| folder.get(..prefix.len()).is_some_and(|own| own.eq_ignore_ascii_case(prefix));
+    if folder.len() <= 1 || !folder.is_ascii() || [DATA_VOLUME, PRIVATE].iter().any(has_prefix) {
+        return below(&fold(folder), path);
+    }
+    // Folding such a folder would only change its case.
+    let folder = folder.trim_end_matches('/');
+    let (start, rest) = split_at_name_end(path, folder.len())?;
+    start.eq_ignore_ascii_case(folder).then_some(rest)
 }
 
 /// Whether `path` is `folder` or lies in it.
@@ -212,11 +239,16 @@ pub fn within(folder: &str, path: &str) -> bool {
 }
 
 pub fn name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
+    last_slash(path).map_or(path, |slash| &path[slash + 1..])
+}
+
+/// `str::rfind` takes several times as long on text as short as a name.
+fn last_slash(path: &str) -> Option<usize> {
+    path.bytes().rposition(|byte| byte == b'/')
 }
 
 pub fn parent(path: &str) -> Option<&str> {
-    match path.rfind('/')? {
+    match last_slash(path)? {
         0 => (path.len() > 1).then_some("/"),
         slash => Some(&path[..slash]),
     }
@@ -280,13 +312,12 @@ pub fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 /// A path in the form in which macOS would compare it: in lower case, with accents composed, and without the prefixes
 /// `/System/Volumes/Data` and `/private`.
 pub fn fold(path: &str) -> String {
-    const DATA: &str = "/system/volumes/data";
     let mut folded = if path.is_ascii() { path.to_ascii_lowercase() } else { fold_letters(path) };
-    if within(DATA, &folded) {
-        folded = join("/", &folded[DATA.len()..]).into();
+    if within(DATA_VOLUME, &folded) {
+        folded = join("/", &folded[DATA_VOLUME.len()..]).into();
     }
     if ["/private/tmp", "/private/var", "/private/etc"].iter().any(|folder| within(folder, &folded)) {
-        folded.drain(.."/private".len());
+        folded.drain(..PRIVATE.len());
     }
     folded
 }
@@ -324,6 +355,28 @@ mod tests {
         assert_eq!(PathStyle::of_home(&project), PathStyle::Windows);
         assert_eq!(resolve("/a", r"C:\x"), r"/a/C:\x");
         assert_eq!(resolve("/a", "/c/x"), "/c/x");
+    }
+
+    #[test]
+    fn a_folder_need_not_be_folded_first() {
+        let paths = [
+            "",
+            "/",
+            "/Users/Dev",
+            "/users/dev/A",
+            "/users/devs",
+            "/Private/tmp/a",
+            "/tmp/a/b",
+            "/private/x",
+            "/É/x",
+            "/é",
+        ];
+        let paths = paths.into_iter().chain(["/System/Volumes/Data/Users/dev", "/system"]);
+        for (folder, path) in
+            paths.clone().flat_map(|folder| paths.clone().map(move |path| (folder, fold(path))))
+        {
+            assert_eq!(below_folded(folder, &path), below(&fold(folder), &path), "{folder} and {path}");
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A path in lower case, as the built-in tables have it, since macOS takes `.ENV` for `.env`.
 
-use crate::model::path::{self, below, fold, within};
+use crate::model::path::{self, below, below_folded, fold};
 use crate::model::{ClientKind, ClientProfile, SessionPaths};
 
 pub struct Folded {
@@ -15,7 +15,7 @@ pub struct Folded {
 impl Folded {
     pub fn new(session_paths: &SessionPaths, path: &str) -> Self {
         let full = fold(path);
-        let start = |folder: &str| below(&fold(folder), &full).map(|rest| full.len() - rest.len());
+        let start = |folder: &str| below_folded(folder, &full).map(|rest| full.len() - rest.len());
         let profile = || super::windows::in_profile(&full).map(|rest| full.len() - rest.len());
         Self {
             home: start(&session_paths.home).or_else(profile),
@@ -23,6 +23,11 @@ impl Folded {
             client: session_paths.client,
             full,
         }
+    }
+
+    /// Whether the path is, or lies in, a folder that is not folded.
+    pub fn is_in(&self, folder: &str) -> bool {
+        below_folded(folder, &self.full).is_some()
     }
 
     pub fn in_home(&self) -> Option<&str> {
@@ -45,13 +50,16 @@ impl Folded {
     }
 }
 
+/// Whether a path is, or lies in, one of a table's folders. None of those ends in a slash.
 pub fn in_any(folders: &[&str], path: Option<&str>) -> bool {
-    path.is_some_and(|path| folders.iter().any(|folder| within(folder, path)))
+    let holds = |folder: &str, path| {
+        path::split_at_name_end(path, folder.len()).is_some_and(|(start, _)| start == folder)
+    };
+    path.is_some_and(|path| folders.iter().any(|folder| holds(folder, path)))
 }
 
 /// Whether a path is, or lies in, one of these relative paths below any folder.
 pub fn in_any_anywhere(names: &[&str], path: &str) -> bool {
-    names
-        .iter()
-        .any(|name| memchr::memchr_iter(b'/', path.as_bytes()).any(|at| within(name, &path[at + 1..])))
+    !names.is_empty()
+        && memchr::memchr_iter(b'/', path.as_bytes()).any(|at| in_any(names, Some(&path[at + 1..])))
 }

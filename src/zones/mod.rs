@@ -11,7 +11,7 @@ mod windows;
 pub use self::credentials::{may_hold_secrets, names_template};
 use self::folded::{Folded, in_any};
 use self::tables::*;
-use crate::config::{Config, locations};
+use crate::config::Config;
 use crate::model::path::{below, fold, within};
 use crate::model::{
     Act, Channel, ClientProfile, Detector, Effect, FileKind, Host, Rule, SessionPaths, Tag, Target,
@@ -83,16 +83,18 @@ impl Zones<'_> {
         let needs_it = |rule: &Rule| *rule == Rule::Sensitive || rule.detector() == Detector::DataLeak;
         let managed = self.config.managed.iter().filter(|managed| managed.locked.iter().any(needs_it));
         let sensitive = managed.chain([self.config]).any(is_sensitive_in);
-        let public = is_template(folded.name())
-            || file.public
-            || is_public(&folded, file)
-            || (sensitive && credentials::is_ssh_setting(&folded));
-        let harmless = access == Access::Read && public;
+        let is_public = || {
+            is_template(folded.name())
+                || file.public
+                || is_public(&folded, file)
+                || credentials::is_ssh_setting(&folded)
+        };
+        let harmless = sensitive && access == Access::Read && is_public();
         if sensitive && !harmless {
             Zone::Sensitive
         } else if self.session_paths.in_project(path) {
             Zone::Project
-        } else if (sensitive && harmless)
+        } else if harmless
             || self.is_quiet(&folded, access)
             || self.config.quiet_paths.matches(self.session_paths, path)
         {
@@ -153,8 +155,6 @@ impl Zones<'_> {
         });
         in_any(SENSITIVE_IN_HOME, path.in_home())
             || path.in_home().is_some_and(credentials::is_history)
-            || in_any(&[locations::OWN_FOLDER], path.in_home())
-            || in_any(&["pd"], path.in_config())
             || self.clients.iter().any(|client| {
                 in_any(client.paths.credentials, path.in_config_of(client))
                     || in_any(client.paths.credentials_in_home, path.in_home())
@@ -164,8 +164,8 @@ impl Zones<'_> {
             || (full.starts_with("/proc/") && full.ends_with("/environ"))
             || windows::is_sensitive(path)
             || foreign_root
-            || (credentials::is_someone_elses(path) && !within(&fold(&self.session_paths.project), full))
-            || special::pd_folders(self.session_paths).iter().any(|folder| within(&fold(folder), full))
+            || (credentials::is_someone_elses(path) && !path.is_in(&self.session_paths.project))
+            || special::is_in_own_folder(self.session_paths, path)
     }
 
     fn is_quiet(self, path: &Folded, access: Access) -> bool {
@@ -215,7 +215,7 @@ fn has_sensitive_name(path: &Folded, file: &Target) -> bool {
 }
 
 fn is_template(name: &str) -> bool {
-    name.split('.').skip(1).any(|word| TEMPLATE_WORDS.contains(&word)) && name.starts_with('.')
+    name.starts_with('.') && name.split('.').skip(1).any(|word| TEMPLATE_WORDS.contains(&word))
 }
 
 fn is_public(path: &Folded, file: &Target) -> bool {

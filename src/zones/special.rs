@@ -129,24 +129,25 @@ pub fn runs_later(session_paths: &SessionPaths, file: &Target) -> bool {
 
 /// The part of a path after the last of the client's folders in it, or after its configuration folder.
 fn in_client_folder<'p>(client: &ClientProfile, path: &'p Folded) -> Option<&'p str> {
-    let folder = path::ancestors(&path.full).skip(1).find(|folder| path::name(folder) == client.paths.folder);
-    let after = folder.and_then(|folder| path::below(folder, &path.full));
+    let mut rests = memchr::memrchr_iter(b'/', path.full.as_bytes()).map(|at| &path.full[at + 1..]);
+    let after =
+        rests.find_map(|rest| path::below(client.paths.folder, rest).filter(|after| !after.is_empty()));
     after.or(path.in_config_of(client)).or((path.name() == client.paths.folder).then_some(""))
 }
 
-fn is_settings_path(client: &ClientProfile, path: &Folded) -> bool {
+/// `inner` is the result of [`in_client_folder`].
+fn is_settings_path(client: &ClientProfile, path: &Folded, inner: Option<&str>) -> bool {
     let is_named = |inner: &str, name: &str| {
         name.strip_prefix('*').map_or(inner == name, |end| inner.ends_with(end) && !inner.contains('/'))
     };
-    in_client_folder(client, path)
-        .is_some_and(|inner| client.paths.settings.iter().any(|name| is_named(inner, name)))
+    inner.is_some_and(|inner| client.paths.settings.iter().any(|name| is_named(inner, name)))
         || in_any_anywhere(client.paths.settings_anywhere, &path.full)
         || in_any(client.paths.managed, Some(&path.full))
 }
 
 pub fn is_settings(zones: Zones<'_>, file: &Target) -> bool {
     any_path(zones.session_paths, file, |path| {
-        zones.clients.iter().any(|client| is_settings_path(client, path))
+        zones.clients.iter().any(|client| is_settings_path(client, path, in_client_folder(client, path)))
     })
 }
 
@@ -156,7 +157,7 @@ pub fn is_control_file(zones: Zones<'_>, file: &Target) -> bool {
         let name = path.name();
         let controls = |client: &&ClientProfile| {
             let (paths, inner) = (&client.paths, in_client_folder(client, path));
-            is_settings_path(client, path)
+            is_settings_path(client, path, inner)
                 || inner == Some("")
                 || in_any(paths.control, inner)
                 || in_any(paths.control_in_config, path.in_config_of(client))
@@ -171,20 +172,36 @@ pub fn is_control_file(zones: Zones<'_>, file: &Target) -> bool {
 }
 
 /// The audit folder and the undo store.
-pub fn pd_folders(session_paths: &SessionPaths) -> [AbsPath; 2] {
+fn pd_folders(session_paths: &SessionPaths) -> [AbsPath; 2] {
     let undo = locations::undo_dir(session_paths.audit.as_ref());
     [session_paths.audit.clone(), AbsPath::new(&undo.to_string_lossy())]
 }
 
+/// Whether a path lies in pd's folder, the audit folder or the undo store.
+pub(super) fn is_in_own_folder(session_paths: &SessionPaths, path: &Folded) -> bool {
+    let is_near_stores = path::parent(&session_paths.audit).is_none_or(|holds_both| path.is_in(holds_both));
+    in_any(&[locations::OWN_FOLDER], path.in_home())
+        || in_any(&["pd"], path.in_config())
+        || (is_near_stores && pd_folders(session_paths).iter().any(|folder| path.is_in(folder)))
+}
+
 /// One of pd's own files or, if `with_parents`, a folder that holds one.
 pub fn is_pd_file(session_paths: &SessionPaths, file: &Target, with_parents: bool) -> bool {
-    let folders = [
-        path::resolve(&session_paths.config, "pd"),
-        path::resolve(&session_paths.home, locations::OWN_FOLDER),
-    ];
-    let stores = pd_folders(session_paths);
-    let own = || stores.iter().chain(&folders).chain(&session_paths.own_files).map(|own| fold(own));
-    file.paths()
-        .map(fold)
-        .any(|path| own().any(|own| within(&own, &path) || (with_parents && within(&path, &own))))
+    any_path(session_paths, file, |path| {
+        let holds_one = || {
+            let folders = [
+                path::resolve(&session_paths.config, "pd"),
+                path::resolve(&session_paths.home, locations::OWN_FOLDER),
+            ];
+            let stores = pd_folders(session_paths);
+            stores
+                .iter()
+                .chain(&folders)
+                .chain(&session_paths.own_files)
+                .any(|own| within(&path.full, &fold(own)))
+        };
+        is_in_own_folder(session_paths, path)
+            || session_paths.own_files.iter().any(|own| path.is_in(own))
+            || (with_parents && holds_one())
+    })
 }
