@@ -1,6 +1,5 @@
 //! The arguments and the standard input that are secrets to a program, where no name says so.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::row::is_listed;
@@ -94,7 +93,9 @@ const ROWS: &[(&str, &str, &[Place])] = &[
     ("vault bao", "login|unseal", &[Last(1), Stdin]),
     ("vault bao", "kv put|patch", &[Settings]),
     ("ansible-vault", "encrypt_string", &[Last(1), Stdin]),
-    ("aws npm pnpm yarn git poetry netlify heroku bundle dokku setx launchctl", "", &[AfterName]),
+    ("aws npm pnpm yarn git poetry netlify heroku bundle dokku", "config|configure|set|env:set", &[AfterName]),
+    ("launchctl", "setenv", &[AfterName]),
+    ("setx", "", &[AfterName]),
     ("cargo", "login", &[Last(1), Stdin]),
     ("twine", "", &[Flag("-p")]),
     ("wandb", "login", &[Last(1)]),
@@ -108,7 +109,7 @@ const ROWS: &[(&str, &str, &[Place])] = &[
     ("htpasswd", "-b|-bc|-cb|-nb|-bn|-Bb|-bB|-Bbn|-nbB|-Bbc|-cbB|-bBc|-bcB|-Bnb|-bnB", &[Last(2)]),
     ("mosquitto_passwd", "-b", &[Last(3)]),
     ("wpa_passphrase", "", &[Last(2)]),
-    ("nmcli", "", &[AfterName]),
+    ("nmcli", "connect|modify|set", &[AfterName]),
     ("sudo", "", &[StdinWith("-S --stdin")]),
     ("passwd smbpasswd kinit cryptsetup secret-tool keyring", "", &[Stdin]),
     ("pass gopass", "insert", &[Stdin]),
@@ -117,11 +118,30 @@ const ROWS: &[(&str, &str, &[Place])] = &[
     ("pwsh powershell PowerShell", "", &[]),
 ];
 
+/// The indexes of the rows for the program that this word names.
+fn rows_of(word: &str) -> impl Iterator<Item = usize> {
+    static NAMES: LazyLock<Vec<(&str, usize)>> = LazyLock::new(|| {
+        let names = |row: usize| ROWS[row].0.split_ascii_whitespace().map(move |name| (name, row));
+        (0..ROWS.len()).flat_map(names).collect()
+    });
+    let program = program_name(word);
+    NAMES.iter().filter(move |(name, _)| *name == program).map(|(_, row)| *row)
+}
+
 /// Whether this word names a program of the table, or an option that reads a secret from standard input.
 pub fn may_take_secret(word: &str) -> bool {
-    static NAMES: LazyLock<HashSet<&str>> =
-        LazyLock::new(|| ROWS.iter().flat_map(|(programs, ..)| programs.split(' ')).collect());
-    NAMES.contains(program_name(word)) || reads_secret(word)
+    rows_of(word).next().is_some() || reads_secret(word)
+}
+
+/// Whether a text with these words has to be walked. It need not be if it lacks the subcommand of each row whose program
+/// it names, even as a part of a word, as most calls of `git`, `npm` and `cargo` do.
+pub fn may_give_secret<'w>(text: &str, mut words: impl Iterator<Item = &'w str>) -> bool {
+    let is_held = |names: &str| names.split('|').any(|name| text.contains(name));
+    let mut was_tried = [false; ROWS.len()];
+    let mut may_apply = |row: usize| {
+        !std::mem::replace(&mut was_tried[row], true) && ROWS[row].1.split_whitespace().all(is_held)
+    };
+    words.any(|word| reads_secret(word) || (!word.is_empty() && rows_of(word).any(&mut may_apply)))
 }
 
 /// `wrangler` for `node_modules/.bin/wrangler` and for `wrangler@4`.
@@ -144,8 +164,7 @@ impl Walker<'_> {
         let Some((program, words)) = argv.split_first() else { return };
         let mut places =
             Vec::from_iter(words.iter().any(|word| reads_secret(word)).then_some((Stdin, words)));
-        let program = program_name(program);
-        for (_, subcommand, row) in ROWS.iter().filter(|(names, ..)| is_listed(names, program)) {
+        for (_, subcommand, row) in rows_of(program).map(|row| ROWS[row]) {
             if let Some(rest) = after_subcommand(words, subcommand) {
                 places.extend(row.iter().map(|place| (*place, rest)));
             }
@@ -201,12 +220,7 @@ impl Place {
                 let is_name = |word: &str| {
                     is_secret_name(word) && !word.contains([' ', '=']) || word.contains("-token.")
                 };
-                let is_setting = words
-                    .iter()
-                    .any(|word| is_listed("config configure set env:set connect modify setenv", word));
-                let pairs = rest
-                    .windows(2)
-                    .filter(|pair| is_setting && is_name(&pair[0]) && !pair[1].starts_with('-'));
+                let pairs = rest.windows(2).filter(|pair| is_name(&pair[0]) && !pair[1].starts_with('-'));
                 pairs.map(|pair| pair[1].as_str()).collect()
             }
             Settings => operands().filter(|word| word.contains('=')).filter_map(setting_or_value).collect(),
