@@ -15,17 +15,17 @@ pub const ENDING_LEN: usize = BEFORE_CHAIN.len() + size_of::<Hex>() + AFTER_CHAI
 /// Adds the line, and its newline, of a record with this canonical form.
 pub fn write(out: &mut Vec<u8>, canonical: &[u8], chain: &Hex) {
     let body = canonical.strip_suffix(b"}").unwrap_or(canonical);
-    write_ascii(out, &String::from_utf8_lossy(body));
+    write_ascii(out, body);
     out.extend([BEFORE_CHAIN, chain, AFTER_CHAIN, b"\n"].concat());
 }
 
 /// Adds JSON text with its other characters escaped. agent-pd splits lines at U+2028, and cannot read a log in which
 /// a character is torn in two.
-pub fn write_ascii(out: &mut Vec<u8>, json: &str) {
+pub fn write_ascii(out: &mut Vec<u8>, json: &[u8]) {
     if json.is_ascii() {
-        return out.extend(json.as_bytes());
+        return out.extend(json);
     }
-    for unit in json.encode_utf16() {
+    for unit in String::from_utf8_lossy(json).encode_utf16() {
         match unit {
             0..0x80 => out.push(unit as u8),
             _ => out.extend(format!("\\u{unit:04x}").bytes()),

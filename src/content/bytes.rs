@@ -123,12 +123,19 @@ pub fn ends_with(text: &[u8], end: &str) -> bool {
 pub fn occurrences<'a>(text: &'a [u8], part: &'a str) -> impl Iterator<Item = usize> + 'a {
     /// Most texts are shorter, and are searched in less time than it takes to build a searcher.
     const LONG: usize = 512;
-    let part = part.as_bytes();
-    let first = match text.len() {
-        ..LONG => memchr::memchr_iter(part[0], text).find(|&at| text[at..].starts_with(part)),
-        _ => Some(0),
-    };
-    first.into_iter().flat_map(move |first| memmem::find_iter(&text[first..], part).map(move |at| first + at))
+    let (part, mut from) = (part.as_bytes(), 0);
+    let searcher = (text.len() >= LONG).then(|| Box::new(memmem::Finder::new(part)));
+    std::iter::from_fn(move || {
+        let rest = &text[from..];
+        let starts = &rest[..=rest.len().checked_sub(part.len())?];
+        let at = from
+            + match &searcher {
+                Some(searcher) => searcher.find(rest),
+                None => memchr::memchr_iter(part[0], starts).find(|&at| rest[at..].starts_with(part)),
+            }?;
+        from = at + part.len();
+        Some(at)
+    })
 }
 
 pub fn contains(text: &[u8], part: &str) -> bool {

@@ -37,18 +37,19 @@ const OPTIONS: [(&str, Takes, &str); 9] = [
 ];
 
 pub fn find(text: &[u8], lowercase: &[u8], sensitive: bool, hits: &mut Vec<Hit>) {
-    let options = occurrences(text, " -").filter_map(|space| option_value(text, space + 1));
-    let after_keyword = ["password ", "identified by "].into_iter().flat_map(|keyword| {
+    let mut add =
+        |password: Option<Range<usize>>| hits.extend(password.map(|range| Hit::secret("password", range)));
+    occurrences(text, " -").for_each(|space| add(option_value(text, space + 1)));
+    occurrences(text, "sudo -").for_each(|at| add(sudo_password(text, at)));
+    for keyword in ["password ", "identified by "] {
         occurrences(lowercase, keyword)
-            .filter_map(|at| keyword_value(text, at..at + keyword.len(), sensitive))
-    });
-    let piped = occurrences(text, "sudo -").filter_map(|at| sudo_password(text, at));
-    hits.extend(options.chain(piped).chain(after_keyword).map(|range| Hit::secret("password", range)));
+            .for_each(|at| add(keyword_value(text, at..at + keyword.len(), sensitive)));
+    }
     if sensitive {
         let mut start = 0;
         for line in text.split(|&byte| byte == b'\n') {
             let end = start + line.trim_ascii_end().len();
-            hits.extend(pgpass_password(line).map(|length| Hit::secret("password", end - length..end)));
+            add(pgpass_password(line).map(|length| end - length..end));
             start += line.len() + 1;
         }
     }

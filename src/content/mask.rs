@@ -112,6 +112,9 @@ impl<'a> Masker<'a> {
     }
 
     fn occurrences(&self, text: &str) -> Vec<Occurrence> {
+        if text.is_empty() {
+            return Vec::new();
+        }
         let sets = [self.known, &self.event.all];
         let shortest = sets.iter().filter_map(|set| set.shortest()).fold(MIN_DECODED, usize::min);
         let mut found = Vec::new();

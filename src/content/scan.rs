@@ -33,7 +33,7 @@ impl Scanner<'_> {
         // If two finders report the same range, the earlier one decides the kind.
         let halves = [Self::find_tokens, Self::find_the_rest];
         let hits = if text.len() < LARGE_BYTES {
-            halves.iter().flat_map(|find| find(self, text)).collect()
+            halves.map(|find| find(self, text)).concat()
         } else {
             parallel::map(&halves, |find| find(self, text)).concat()
         };

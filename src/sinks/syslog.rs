@@ -83,7 +83,7 @@ impl Syslog {
             _ => format!("<{priority}>1 {} {} pd - {} - ", timestamp(*time), self.host, action.kind),
         }
         .into_bytes();
-        audit::write_ascii(&mut message, &item.json(self.detail).to_string());
+        audit::write_ascii(&mut message, item.json(self.detail).to_string().as_bytes());
         message
     }
 

@@ -113,13 +113,17 @@ impl<'a> Parser<'a> {
         self.fail("a bracket is not closed");
     }
 
-    /// One character, escape, string or expansion. `quoted` is for arithmetic and the default in `"${x:-…}"`,
+    /// One character, run of letters and digits, escape, string or expansion. `quoted` is for arithmetic and the default in `"${x:-…}"`,
     /// where single quotes pair up but do not prevent expansion.
     fn piece(&mut self, word: &mut Word, quoted: bool) {
         if !quoted && self.sees_process() {
             let output = self.take(2) == ">(";
             let script = self.nested(|parser| parser.substitution(")")).unwrap_or_default();
             return word.push(Part::Process { script, output });
+        }
+        let plain = self.take_while(|c| c.is_ascii_alphanumeric());
+        if !plain.is_empty() {
+            return push(word, plain, quoted);
         }
         if self.eat("$'") {
             return push(word, &self.ansi_c(), true);
