@@ -16,17 +16,18 @@ fn replace_lone_surrogates(json: &mut [u8]) {
         let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
     };
-    if [b"\\ud", b"\\uD"].iter().all(|start| memchr::memmem::find(json, *start).is_none()) {
-        return;
-    }
-    let mut at = 0;
-    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += found;
+    let mut done = 0;
+    let escapes = memchr::memmem::Finder::new(b"\\u");
+    while let Some(at) = escapes.find(&json[done..]).map(|found| done + found) {
+        done = at + 2;
+        let is_escaped = json[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+        if is_escaped {
+            continue;
+        }
         match unit(json, at) {
-            Some(0xd800..=0xdbff) if matches!(unit(json, at + 6), Some(0xdc00..=0xdfff)) => at += 6,
+            Some(0xd800..=0xdbff) if matches!(unit(json, at + 6), Some(0xdc00..=0xdfff)) => done = at + 12,
             Some(0xd800..=0xdfff) => json[at + 2..at + 6].copy_from_slice(b"fffd"),
             _ => {}
         }
-        at += 2;
     }
 }

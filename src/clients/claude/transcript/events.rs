@@ -44,12 +44,6 @@ pub struct Converter {
     context: Payload,
 }
 
-#[derive(Deserialize)]
-struct Content {
-    #[serde(default)]
-    content: Value,
-}
-
 fn is(block: &Value, kind: &str) -> bool {
     block["type"].as_str().is_some_and(|own| own.eq_ignore_ascii_case(kind))
 }
@@ -62,16 +56,19 @@ impl Converter {
     pub fn take(&mut self, mut line: Line, seen: &mut Seen) -> Vec<Payload> {
         let agent_id = self.agent_of(&line);
         self.agents.entry(agent_id.clone()).or_default().read_to = line.end;
-        let Some(raw) = line.message.take().filter(|_| seen.is_new(&line.uuid)) else { return Vec::new() };
-        let content = serde_json::from_str(raw.get()).map_or(Value::Null, |Content { content }| content);
+        let Some(mut message) = line.message.take().filter(|_| seen.is_new(&line.uuid)) else {
+            return Vec::new();
+        };
         self.carry_over(&mut line, &agent_id);
+        if line.kind == "assistant" {
+            self.count(&message, &line, &agent_id, seen);
+        }
 
-        let blocks = match content {
+        let blocks = match message.get_mut("content").map_or(Value::Null, Value::take) {
             Value::Array(blocks) => blocks,
             text => vec![serde_json::json!({"type": "text", "text": text})],
         };
         if line.kind == "assistant" {
-            self.count(raw.get(), &line, &agent_id, seen);
             let calls = blocks
                 .into_iter()
                 .filter(|block| is(block, "tool_use") && seen.is_new(block["id"].as_str().unwrap_or("")));
@@ -136,9 +133,8 @@ impl Converter {
         id
     }
 
-    fn count(&mut self, message: &str, line: &Line, agent_id: &str, seen: &mut Seen) {
-        let (Ok(message), Some(agent)) =
-            (serde_json::from_str::<Message<'_>>(message), self.agents.get_mut(agent_id))
+    fn count(&mut self, message: &Value, line: &Line, agent_id: &str, seen: &mut Seen) {
+        let (Ok(message), Some(agent)) = (Message::deserialize(message), self.agents.get_mut(agent_id))
         else {
             return;
         };

@@ -35,7 +35,8 @@ pub struct Line {
     pub is_compact_summary: bool,
     pub prompt_id: Option<String>,
     pub permission_mode: Option<String>,
-    pub message: Option<Box<RawValue>>,
+    pub message: Option<Value>,
+    /// It can repeat whole files, so it is parsed only if it is needed.
     pub tool_use_result: Option<Box<RawValue>>,
     pub tool_limits: Value,
     pub tool_denial_kind: Value,
