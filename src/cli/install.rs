@@ -14,7 +14,7 @@ use crate::config;
 use crate::config::locations;
 use crate::model::{AbsPath, ClientKind};
 use crate::sys::{disk, sharing};
-use crate::view::safe;
+use crate::view::{safe, style};
 
 pub const REDACTION_LIMITS: &str = "Secrets in tools' output are masked, but that is no guarantee. A failed command's output, \
     long output that the client saves, an edited file that changes on disk and another hook can each get round it. \
@@ -161,7 +161,7 @@ pub fn install(InstallArgs { target, modes: args }: &InstallArgs, global: &Globa
     });
     let limits = args.redact.then(|| REDACTION_LIMITS.to_owned());
     for note in dropped.iter().chain(&edit.client_note).chain(&barrier).chain(&limits) {
-        writeln!(out, "{} {}\n", "!".yellow(), safe::wrap(note, 78).join("\n  "))?;
+        writeln!(out, "{}\n", style::notice(note))?;
     }
     warn_of_other_files(&mut out, &edit, global)?;
     let doctor = global
@@ -209,7 +209,7 @@ pub fn uninstall(args: &UninstallArgs, global: &Global) -> anyhow::Result<Status
     }
     warn_of_other_files(&mut out, &edit, global)?;
     if let Some(command) = edit.plugin_removal {
-        writeln!(out, "{} The plugin is still recording. To remove it:", "!".yellow())?;
+        writeln!(out, "{}", style::notice("The plugin is still recording. To remove it:"))?;
         writeln!(out, "  {command}")?;
     }
     Ok(Status::Success)
@@ -243,7 +243,7 @@ fn warn_of_other_files(out: &mut impl Write, edit: &SettingsEdit, global: &Globa
     let client = global.client.map(|kind| format!(" --client {kind}")).unwrap_or_default();
     for other in &edit.other_files {
         let path = safe::line(&other.to_string_lossy());
-        writeln!(out, "{} Another settings file runs a pd hook. To remove it:", "!".yellow())?;
+        writeln!(out, "{}", style::notice("Another settings file runs a pd hook. To remove it:"))?;
         writeln!(out, "  pd uninstall-hook{client} --settings {}\n", for_shell(&path))?;
     }
     Ok(())

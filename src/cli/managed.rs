@@ -10,7 +10,7 @@ use super::install::{REDACTION_LIMITS, UninstallArgs, barrier_note, hook_command
 use super::{Global, Modes, Status, stdout};
 use crate::model::ClientKind;
 use crate::sys::sharing;
-use crate::view::safe;
+use crate::view::{safe, style};
 
 /// Registers the hook with `modes` in the clients' managed settings, or with `None` removes it.
 pub fn change(args: &UninstallArgs, modes: Option<Modes>, global: &Global) -> anyhow::Result<Status> {
@@ -63,7 +63,7 @@ pub fn change(args: &UninstallArgs, modes: Option<Modes>, global: &Global) -> an
         barrier.into_iter().chain(modes.filter(|modes| modes.redact).map(|_| REDACTION_LIMITS.into())),
     );
     for note in notes.iter().filter(|_| !args.dry_run) {
-        writeln!(out, "{} {}", "!".yellow(), safe::wrap(note, 78).join("\n  "))?;
+        writeln!(out, "{}", style::notice(note))?;
     }
     Ok(status)
 }

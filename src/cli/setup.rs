@@ -55,12 +55,8 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         .collect();
     if found.is_empty() {
         found.push(global.client());
-        writeln!(
-            out,
-            "{} No client was found, so pd is set up for {}.",
-            "!".yellow(),
-            global.client().profile().title
-        )?;
+        let note = format!("No client was found, so pd is set up for {}.", global.client().profile().title);
+        writeln!(out, "{}", style::notice(&note))?;
     }
     let former: Vec<_> =
         found.iter().map(|client| install::registered(*client, SettingsTarget::User)).collect();
@@ -123,7 +119,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     }
     notes.extend(args.redact.then(|| REDACTION_LIMITS.into()));
     for note in notes {
-        writeln!(out, "{} {}", "!".yellow(), safe::wrap(&note, style::width() - 2).join("\n  "))?;
+        writeln!(out, "{}", style::notice(&note))?;
     }
     if args.dry_run {
         writeln!(out, "Past sessions would be imported. This was a dry run, so nothing was changed.")?;

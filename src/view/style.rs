@@ -17,6 +17,11 @@ pub fn width() -> usize {
     asked.or_else(|| Some(usize::from(terminal_size::terminal_size()?.0.0))).unwrap_or(80).clamp(40, 200)
 }
 
+/// A sentence that asks for the user's attention, wrapped to the terminal.
+pub fn notice(text: &str) -> String {
+    format!("{} {}", "!".yellow(), safe::wrap(text, width() - 2).join("\n  "))
+}
+
 pub fn severity(severity: Severity) -> Style {
     match severity {
         Severity::Critical => Style::new().red().bold(),
