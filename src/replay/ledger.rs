@@ -108,7 +108,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Takes in the next record. Calls come out in the order in which they ended, once their turn is over.
-    pub fn take(&mut self, record: Record, ended: &mut impl FnMut(Call)) {
+    pub fn take(&mut self, record: Record, ended: &mut dyn FnMut(Call)) {
         self.track_closing(&record);
         let kind = record.kind();
         if matches!(kind, Some(EventKind::TurnEnd | EventKind::SubagentStop | EventKind::SessionEnd)) {
@@ -142,7 +142,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Gives the calls whose turn is not over, and then those that never ended.
-    pub fn finish(self, ended: &mut impl FnMut(Call)) -> Overview {
+    pub fn finish(self, ended: &mut dyn FnMut(Call)) -> Overview {
         self.waiting.into_iter().for_each(|(call, _)| ended(call));
         self.replay.finish(ended)
     }

@@ -64,7 +64,7 @@ impl<'a> Replay<'a> {
     }
 
     /// Takes in the next record, and gives the calls that it ends to `ended`.
-    pub fn take(&mut self, record: Record, ended: &mut impl FnMut(Call)) {
+    pub fn take(&mut self, record: Record, ended: &mut dyn FnMut(Call)) {
         if !record.is_agent_pds() {
             return self.take_own(record, ended);
         }
@@ -85,12 +85,12 @@ impl<'a> Replay<'a> {
     }
 
     /// Gives the calls that never ended to `ended`.
-    pub fn finish(self, ended: &mut impl FnMut(Call)) -> Overview {
+    pub fn finish(self, ended: &mut dyn FnMut(Call)) -> Overview {
         self.open.into_values().for_each(ended);
         self.overview
     }
 
-    fn take_own(&mut self, record: Record, ended: &mut impl FnMut(Call)) {
+    fn take_own(&mut self, record: Record, ended: &mut dyn FnMut(Call)) {
         let time = record.time();
         self.note(&record, time);
         let summary = clients::summary_of(&record);
