@@ -39,5 +39,5 @@ pub use prune::{Pruned, Pruner, pruned};
 pub use reader::{Damage, Reader, parse_record, plain_since};
 pub use strip::{check_intact, is_stripped};
 pub use verification::{Note, Verification};
-pub use verify::{Options, tampering, verify};
+pub use verify::{Options, verify, verify_for_reader};
 pub use writer::Writer;

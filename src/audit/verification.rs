@@ -48,6 +48,16 @@ impl Verification {
         self.problems.is_empty()
     }
 
+    /// The first sign that the log's records were changed or moved, which reading them does not show. A missing or wrong
+    /// key is not such a sign.
+    pub fn tampering(&self) -> Option<String> {
+        let signs = ["altered", "out_of_order", "unchained", "duplicate_key", "head_mismatch"];
+        let note = self.problems.iter().find(|note| signs.contains(&note.kind))?;
+        Some(
+            note.position.map_or(note.message.clone(), |position| format!("at {position}, {}", note.message)),
+        )
+    }
+
     pub(super) fn add(&mut self, issue: Issue, position: Option<Position>, seq: Option<u64>) {
         if let Issue::Lost(events) = issue {
             self.lost = self.lost.saturating_add(events);

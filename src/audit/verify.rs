@@ -45,14 +45,9 @@ pub fn verify(folder: &AuditDir, id: &SessionId, key: &ChainKey, options: Option
     walk.result
 }
 
-/// The first sign that the log's records were changed or moved, which reading them does not show. A missing or wrong key
-/// is not such a sign.
-pub fn tampering(folder: &AuditDir, id: &SessionId) -> Option<String> {
-    let key = ChainKey::from_env().unwrap_or_default();
-    let result = verify(folder, id, &key, Options { allow_missing_head: true });
-    let signs = ["altered", "out_of_order", "unchained", "duplicate_key", "head_mismatch"];
-    let note = result.problems.into_iter().find(|note| signs.contains(&note.kind))?;
-    Some(note.position.map_or(note.message.clone(), |position| format!("at {position}, {}", note.message)))
+/// Verifies a log for a command that reads it. A key that cannot be read counts as no key.
+pub fn verify_for_reader(folder: &AuditDir, id: &SessionId) -> Verification {
+    verify(folder, id, &ChainKey::from_env().unwrap_or_default(), Options::default())
 }
 
 /// The state of one verification. After a problem it continues from the record's own seq and hash, so that later

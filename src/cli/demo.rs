@@ -70,8 +70,9 @@ pub fn run(args: &Args) -> anyhow::Result<Status> {
         // On the page, the loss is the session's second turn.
         play(Hook { undo: true, ..hook }, &id, sessions.loss, &clock)?;
         let report = Report::build(logs.sources(), &id, |_, _| true)?;
-        return page::write(&logs, &[report], PageFlags { open: args.open, with_diffs: true }, false, "")
-            .map(|()| Status::Success);
+        let (verification, flags) =
+            (audit::verify_for_reader(&folder, &id), PageFlags { open: args.open, with_diffs: true });
+        return page::write(&logs, &[(&report, &verification)], flags, false, "").map(|()| Status::Success);
     }
 
     let mut out = stdout();

@@ -7,7 +7,7 @@ use anyhow::Context;
 
 use super::sessions::Logs;
 use super::{diff, stdout};
-use crate::audit::{self, ChainKey, Options};
+use crate::audit::Verification;
 use crate::replay::{Report, Secrets, Turns};
 use crate::sys::{parallel, process};
 use crate::undo::{FileDiff, History, Journal, Selection, Store};
@@ -26,14 +26,13 @@ pub struct PageFlags {
 
 pub fn write(
     logs: &Logs<'_>,
-    reports: &[Report],
+    reports: &[(&Report, &Verification)],
     flags: PageFlags,
     is_many: bool,
     why_none: &str,
 ) -> anyhow::Result<()> {
-    let key = ChainKey::from_env().unwrap_or_default();
-    let sessions: Vec<_> =
-        reports.iter().zip(parallel::map(reports, |report| extras(logs, report, &key, flags))).collect();
+    let sessions =
+        parallel::map(reports, |&(report, verification)| (report, extras(logs, report, verification, flags)));
     let write_to = |out: &mut dyn Write| {
         let mut out = BufWriter::new(out);
         html::page(&mut out, &sessions, is_many, why_none).and_then(|()| out.flush())
@@ -55,7 +54,12 @@ pub fn write(
 }
 
 /// What cannot be read is named in a note on the page.
-fn extras(logs: &Logs<'_>, report: &Report, key: &ChainKey, flags: PageFlags) -> Extras {
+fn extras<'v>(
+    logs: &Logs<'_>,
+    report: &Report,
+    verification: &'v Verification,
+    flags: PageFlags,
+) -> Extras<'v> {
     let mut notes = Vec::new();
     let seen =
         report.overview.has_secrets.then(|| Secrets::of_session(logs.sources(), &report.id)).transpose();
@@ -72,7 +76,6 @@ fn extras(logs: &Logs<'_>, report: &Report, key: &ChainKey, flags: PageFlags) ->
         notes.push(format!("the undo store could not be read: {error:#}"));
         None
     });
-    let verification = audit::verify(&logs.folder, &report.id, key, Options::default());
     Extras { verification, secrets, changes, with_diffs: flags.with_diffs, notes }
 }
 

@@ -1,5 +1,6 @@
 //! `pd report`
 
+use std::collections::HashMap;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::thread;
 
@@ -59,18 +60,19 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
             .as_ref()
             .is_some_and(|wanted| name.eq_ignore_ascii_case(wanted) || id.starts_with(wanted.as_str()))
     };
-    let (mut reports, status) = sessions::each(&chosen.sessions, |id| {
+    let (built, status) = sessions::each(&chosen.sessions, |id| {
         thread::scope(|scope| {
-            let tampering =
-                thread::Builder::new().spawn_scoped(scope, || audit::tampering(&logs.folder, id))?;
+            let verifier =
+                thread::Builder::new().spawn_scoped(scope, || audit::verify_for_reader(&logs.folder, id))?;
             let mut report =
                 Report::build(logs.sources(), id, |id, name| is_page || is_chosen(id.stored(), name))?;
-            report.overview.damage.broken =
-                tampering.join().map_err(|_| io::Error::other("internal error"))?;
+            let verification = verifier.join().map_err(|_| io::Error::other("internal error"))?;
+            report.overview.damage.broken = verification.tampering();
             report.mark_dismissed(&dismissals);
-            Ok(report)
+            Ok((report, (id.clone(), verification)))
         })
     });
+    let (mut reports, verifications): (Vec<_>, HashMap<_, _>) = built.into_iter().unzip();
     // The latest session may be empty, because even `claude mcp list` starts one.
     let is_latest = !args.choice.is_many() && args.choice.session().is_none();
     if is_latest && reports.iter().any(|report| report.calls() == 0) {
@@ -92,7 +94,10 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
     let mut worst = reports.iter().flat_map(Report::open_findings).map(|group| group.finding.severity);
     let failed = args.fail_on.is_some_and(|limit| worst.any(|severity| severity >= limit));
     match is_page {
-        true => page::write(&logs, &reports, args.page, args.choice.is_many(), &chosen.why_none)?,
+        true => {
+            let verified = Vec::from_iter(reports.iter().map(|report| (report, &verifications[&report.id])));
+            page::write(&logs, &verified, args.page, args.choice.is_many(), &chosen.why_none)?
+        }
         false => print(args, &chosen, &reports)?,
     }
     Ok(status.max(chosen.status).max(Status::of_check(!failed)))

@@ -157,7 +157,7 @@ fn whole_rows(
 
 fn replay(sources: Sources, id: &SessionId) -> io::Result<SessionRow> {
     let mut report = Report::build(sources, id, |_, _| false)?;
-    report.overview.damage.broken = audit::tampering(sources.folder, id);
+    report.overview.damage.broken = audit::verify_for_reader(sources.folder, id).tampering();
     let cut = |group: &Group, text: &str| {
         text.chars().take(if group.finding.severity >= Severity::High { MAX_TEXT } else { 0 }).collect()
     };

@@ -21,8 +21,8 @@ use crate::view::{effect, secrets, style};
 const MAX_EFFECTS: usize = 500;
 
 /// What the page shows of a session beyond its report.
-pub struct Extras {
-    pub verification: Verification,
+pub struct Extras<'a> {
+    pub verification: &'a Verification,
     pub secrets: Vec<Secret>,
     /// From the undo store, each of one turn. `None` if the session's files were not saved.
     pub changes: Option<Vec<FileDiff>>,
@@ -106,7 +106,7 @@ impl<'a> Session<'a> {
             "started": overview.started.map(|time| time.timestamp_millis()),
             "ended": overview.ended.map(|time| time.timestamp_millis()),
             "cost": overview.cost_usd(),
-            "log": integrity(report, &extras.verification),
+            "log": integrity(report, extras.verification),
             "notes": Value::from_iter(notes.map(|note| visible(&style::sentence(&note)))),
             "agents": Value::from_iter(agents.iter().map(|(id, name)| agent(report, id, name))),
             "findings": Value::from_iter(report.findings().map(|(agent, group)| finding(group, agents.get_index_of(&agent.id)))),
