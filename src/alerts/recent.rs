@@ -48,7 +48,7 @@ impl Recent {
         };
         let mut ledger = Ledger::new(sources);
         reader.by_ref().for_each(|record| {
-            ledger.take(record, &mut |call| *final_seq = keep(call).unwrap_or(*final_seq))
+            ledger.take(&record, &mut |call| *final_seq = keep(call).unwrap_or(*final_seq))
         });
         ledger.finish(&mut |call| _ = keep(call));
         Ok(reader.damage())

@@ -17,6 +17,7 @@ mod lines;
 mod lock;
 mod lost;
 mod prune;
+mod read_ahead;
 mod reader;
 mod strip;
 mod tail;

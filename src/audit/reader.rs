@@ -24,6 +24,7 @@ pub struct Reader {
     skipped: u64,
     /// The seq in the head file, where the log should end.
     head_seq: u64,
+    bytes_read: u64,
 }
 
 /// What a [`Reader`] has had to leave out so far, or found to be absent.
@@ -84,7 +85,11 @@ impl Reader {
     }
 
     pub(super) fn of(lines: Lines) -> Self {
-        Self { lines, damage: Damage::default(), last_seq: None, skipped: 0, head_seq: 0 }
+        Self { lines, damage: Damage::default(), last_seq: None, skipped: 0, head_seq: 0, bytes_read: 0 }
+    }
+
+    pub(super) fn bytes_read(&self) -> u64 {
+        self.bytes_read
     }
 
     /// Counts the records up to `seq` that were neither read nor skipped.
@@ -116,6 +121,7 @@ impl Iterator for Reader {
                 self.expect_through(self.head_seq);
                 return None;
             };
+            self.bytes_read += line.bytes.len() as u64;
             match parse_record(&line.bytes) {
                 Some(record) if record.v > FORMAT_VERSION => self.damage.newer += 1,
                 Some(record) if record.seq > 0 || !record.event.is_empty() => {

@@ -335,3 +335,18 @@ fn live_writers_raise_no_alarm_and_lose_nothing() {
     });
     assert_eq!(log.intact(), 200);
 }
+
+#[test]
+fn reading_ahead_gives_the_same_records_and_damage() {
+    for records in [0, 3, 40] {
+        let log = Log::with(0);
+        (0..records).for_each(|n| log.append(json!({"n": n, "text": "x".repeat(50_000)})));
+        log.put(PLAIN, &[&log.get(PLAIN)[..], b"damaged\n"].concat());
+        let [mut plain, mut ahead] = [(); 2].map(|()| Reader::open(&log.folder, &log.id).unwrap());
+        let mut shown = Vec::new();
+        ahead.show_each(&mut |record| shown.push(record.clone()));
+        assert_eq!(shown.len(), records);
+        assert!(plain.by_ref().eq(shown));
+        assert_eq!(ahead.damage(), Damage { lines: 1, ..Damage::default() });
+    }
+}

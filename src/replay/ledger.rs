@@ -82,10 +82,10 @@ impl<'a> Ledger<'a> {
         let mut close_through = |seq: u64, call: Call| {
             ended(if call.end.is_none() && call.seq <= seq { call.into_never_ended() } else { call });
         };
-        for record in reader.by_ref() {
-            seen(&record);
+        reader.show_each(&mut |record| {
+            seen(record);
             ledger.take(record, &mut |call| close_through(u64::MAX, call));
-        }
+        });
         let closed_seq = if is_long_idle(sources.folder, id) { u64::MAX } else { ledger.closed_seq };
         Ok(Overview { damage: reader.damage(), ..ledger.finish(&mut |call| close_through(closed_seq, call)) })
     }
@@ -108,8 +108,8 @@ impl<'a> Ledger<'a> {
     }
 
     /// Takes in the next record. Calls come out in the order in which they ended, once their turn is over.
-    pub fn take(&mut self, record: Record, ended: &mut dyn FnMut(Call)) {
-        self.track_closing(&record);
+    pub fn take(&mut self, record: &Record, ended: &mut dyn FnMut(Call)) {
+        self.track_closing(record);
         let kind = record.kind();
         if matches!(kind, Some(EventKind::TurnEnd | EventKind::SubagentStop | EventKind::SessionEnd)) {
             let mut shares: HashMap<&str, Spend> =
@@ -129,7 +129,7 @@ impl<'a> Ledger<'a> {
             }
             self.open_call_shares = shares.into_iter().map(|(id, share)| (id.to_owned(), share)).collect();
         }
-        self.waiting.extend(Call::reported(&record).map(|call| (call, false)));
+        self.waiting.extend(Call::reported(record).map(|call| (call, false)));
         self.replay.take(record, &mut |mut call| {
             if call.end.is_some() {
                 call.spend = call.tool_use_id.as_ref().and_then(|id| self.open_call_shares.remove(id));

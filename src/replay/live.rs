@@ -82,7 +82,7 @@ impl<'a> Live<'a> {
         let read = session.follower.read(folder, id, |record, at| {
             over = record.kind() == Some(EventKind::SessionEnd);
             let is_new = at > session.reported;
-            session.calls.take(id, record, &mut |update| if is_new { on_update(update) } else { Ok(()) })
+            session.calls.take(id, &record, &mut |update| if is_new { on_update(update) } else { Ok(()) })
         });
         let log_start = Bookmark::default();
         match read {
@@ -116,7 +116,7 @@ impl Calls<'_> {
     fn take(
         &mut self,
         session: &SessionId,
-        record: Record,
+        record: &Record,
         on_update: &mut impl FnMut(&CallUpdate) -> io::Result<()>,
     ) -> io::Result<()> {
         let mut brief = record.subagent.as_ref().and_then(|subagent| subagent.brief.clone());

@@ -55,23 +55,23 @@ impl<'a> Replay<'a> {
                 ended(call);
             }
         };
-        for record in reader.by_ref() {
-            seen(&record);
+        reader.show_each(&mut |record| {
+            seen(record);
             replay.take(record, &mut ended);
-        }
+        });
         replay.overview.damage = reader.damage();
         Ok(replay.finish(&mut ended))
     }
 
     /// Takes in the next record, and gives the calls that it ends to `ended`.
-    pub fn take(&mut self, record: Record, ended: &mut dyn FnMut(Call)) {
+    pub fn take(&mut self, record: &Record, ended: &mut dyn FnMut(Call)) {
         if !record.is_agent_pds() {
             return self.take_own(record, ended);
         }
         self.overview.agent_pd_records += 1;
-        let upgrader = self.upgrader.get_or_insert_with(|| upgrader(self.sources, &record));
-        for upgraded in upgrade(upgrader, &record).collect::<Vec<_>>() {
-            self.take_own(upgraded, ended);
+        let upgrader = self.upgrader.get_or_insert_with(|| upgrader(self.sources, record));
+        for upgraded in upgrade(upgrader, record).collect::<Vec<_>>() {
+            self.take_own(&upgraded, ended);
         }
     }
 
@@ -90,11 +90,11 @@ impl<'a> Replay<'a> {
         self.overview
     }
 
-    fn take_own(&mut self, record: Record, ended: &mut dyn FnMut(Call)) {
+    fn take_own(&mut self, record: &Record, ended: &mut dyn FnMut(Call)) {
         let time = record.time();
-        self.note(&record, time);
-        let summary = clients::summary_of(&record);
-        self.overview.briefs.note(&record, &summary);
+        self.note(record, time);
+        let summary = clients::summary_of(record);
+        self.overview.briefs.note(record, &summary);
         let criteria = Criteria {
             config: self.sources.rules,
             client: clients::get(record.client).profile(),
@@ -103,7 +103,7 @@ impl<'a> Replay<'a> {
         let judged = self
             .state
             .as_mut()
-            .and_then(|state| detect::observe(state, criteria, &record, &summary, Judging::Replay));
+            .and_then(|state| detect::observe(state, criteria, record, &summary, Judging::Replay));
         // A record without facts, or without the session's paths, leaves only what was decided at the time.
         let Some(mut current) = judged.or_else(|| record.judgement.clone()) else { return };
 
@@ -117,17 +117,16 @@ impl<'a> Replay<'a> {
             Some(earlier) => earlier,
             None => Call {
                 project: self.overview.session_paths.known_project().cloned(),
-                ..Call::begun(&record, time, &summary)
+                ..Call::begun(record, time, &summary)
             },
         };
-        let chain = record.original_chain().to_owned();
         // A later record repeats the earlier findings, but as stored they lack their subjects.
         current
             .findings
             .splice(..call.current.findings.len().min(current.findings.len()), call.current.findings);
         call.current = current;
-        call.provenance = record.provenance;
-        call.recorded = record.judgement.unwrap_or(call.recorded);
+        call.provenance.clone_from(&record.provenance);
+        call.recorded = record.judgement.clone().unwrap_or(call.recorded);
         if let Some(facts) = record.facts.as_ref().filter(|_| call.findings().next().is_some()) {
             // A step without words, such as a redirection, belongs to its parent's command.
             let words = |step: &Step| {
@@ -140,19 +139,17 @@ impl<'a> Replay<'a> {
             };
             call.commands = facts.steps.iter().map(words).collect();
         }
-        call.effects = record
-            .facts
-            .map_or(call.effects, |facts| facts.steps.into_iter().flat_map(|step| step.effects).collect());
+        call.effects = record.facts.as_ref().map_or(call.effects, |facts| facts.effects().cloned().collect());
         match record.outcome {
             Some(outcome) => ended(Call {
                 outcome: Outcome::of(outcome, record.refusal),
                 duration_ms: record.duration_ms,
-                output: record.output,
+                output: record.output.clone(),
                 end: Some(End {
                     seq: record.seq,
-                    chain,
+                    chain: record.original_chain().into(),
                     time,
-                    event: record.event,
+                    event: record.event.clone(),
                     number: record.call_number,
                 }),
                 ..call

@@ -106,7 +106,7 @@ impl Secrets {
                 format!("the input of {}", record.tool_name)
             };
             let (has_output, mut ended) = (record.output.is_some(), Vec::new());
-            replay.take(record, &mut |call| ended.push(call));
+            replay.take(&record, &mut |call| ended.push(call));
             let call = ended.last().filter(|_| has_output);
             let file = call.and_then(shown_file).map(|file| file.path.clone());
             if let Some(call) = call {

@@ -121,7 +121,7 @@ impl<'a> Spool<'a> {
                     self.expects_tokens = !record.prompt_id.is_empty()
                         && (transcript.is_empty() || Path::new(transcript).exists());
                 }
-                ledger.take(record, &mut |call| self.queue.take(&call));
+                ledger.take(&record, &mut |call| self.queue.take(&call));
                 self.closed_seq = ledger.closed_seq();
             }
             _ => self.close(),
