@@ -7,7 +7,7 @@ use super::Reader;
 use crate::model::Record;
 
 /// How much of the log is handed over at a time. A log that is shorter starts no thread.
-const BATCH_BYTES: u64 = 256 << 10;
+const BATCH_BYTES: u64 = 128 << 10;
 
 impl Reader {
     /// Shows each remaining record to `take`, in order.
@@ -41,14 +41,20 @@ impl Reader {
         self.for_each(|record| take(&record));
     }
 
-    /// Replaces the batch's records by the next ones. Returns false at the end of the log.
+    /// Replaces the batch's records by the next ones. Returns false if no more can follow.
     fn refill(&mut self, batch: &mut Vec<Record>) -> bool {
-        batch.clear();
-        let end = self.bytes_read() + BATCH_BYTES;
-        while self.bytes_read() < end {
-            let Some(record) = self.next() else { return false };
-            batch.push(record);
+        let (end, mut count) = (self.bytes_read() + BATCH_BYTES, 0);
+        while self.bytes_read() < end
+            && let Some(record) = self.next()
+        {
+            // Freeing one record at a time lets the next reuse its memory, which clearing the batch first would not.
+            match batch.get_mut(count) {
+                Some(used) => *used = record,
+                None => batch.push(record),
+            }
+            count += 1;
         }
-        true
+        batch.truncate(count);
+        self.bytes_read() >= end
     }
 }

@@ -142,12 +142,12 @@ pub fn plain_since(folder: &AuditDir, id: &SessionId) -> Option<DateTime<Utc>> {
 
 pub fn parse_record(line: &[u8]) -> Option<Record> {
     let line = trim(line);
-    parse_strictly(line).or_else(|| parse_leniently(line))
-}
-
-fn parse_strictly(line: &[u8]) -> Option<Record> {
     // serde would take an array for a struct too.
-    serde_json::from_str(std::str::from_utf8(line).ok().filter(|line| line.starts_with('{'))?).ok()
+    let object = std::str::from_utf8(line).ok().filter(|line| line.starts_with('{')).unwrap_or_default();
+    match serde_json::from_str(object) {
+        Ok(record) => Some(record),
+        Err(_) => parse_leniently(line),
+    }
 }
 
 /// Parses a record that is deeply nested, has a newer format, or is agent-pd's and has fields of unexpected types.

@@ -28,7 +28,7 @@ pub fn detect(context: CallContext<'_>, step: &Step, out: &mut Assessment) {
 fn moves_users_file(context: CallContext<'_>, step: &Step, file: &Target) -> bool {
     step.moves(&file.path)
         && file.kind != Some(FileKind::Missing)
-        && context.zones().of(file, Access::Change) != Zone::Quiet
+        && !context.zones().is_quiet_file(file, Access::Change)
         && !is_made(context.state, &file.path)
 }
 

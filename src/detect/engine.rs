@@ -104,11 +104,8 @@ fn follow_session(state: &mut SessionState, record: &Record) {
         state.session.session_paths.clone_from(&record.session_paths);
     }
     state.session.ended_calls = state.session.ended_calls.max(record.call_number.unwrap_or(0));
-    if !record.cwd.is_empty()
-        && state.text(StateKind::Cwd, record.agent_id.stored()).as_ref() != Some(&record.cwd)
-    {
-        state
-            .set(Key::new(StateKind::Cwd, &[record.agent_id.stored()]), StateValue::Text(record.cwd.clone()));
+    if !record.cwd.is_empty() {
+        state.note_cwd(&record.agent_id, &record.cwd);
     }
     if let Some(subagent) = &record.subagent {
         let value = AgentState {

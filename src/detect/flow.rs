@@ -45,9 +45,9 @@ pub fn shown_file(context: CallContext<'_>) -> Option<AbsPath> {
     let shown =
         context.files().filter(|(effect, _)| matches!(effect, Effect::Read { how: Reading::Shown, .. }));
     let shown: Vec<_> = shown.map(|(_, file)| file).collect();
-    let sensitive = shown.iter().find(|file| context.zones().of(file, Access::Read) == Zone::Sensitive);
+    let sensitive = || shown.iter().find(|file| context.zones().of(file, Access::Read) == Zone::Sensitive);
     let only = shown.first().filter(|file| shown.len() == 1 && !file.recursive && !context.facts.opaque);
-    sensitive.or(only).map(|file| file.path.clone())
+    only.or_else(sensitive).map(|file| file.path.clone())
 }
 
 /// Notes where the sensitive content in a call's output, or in a prompt, came from.

@@ -3,7 +3,7 @@
 use super::destructive::is_made;
 use super::{Assessment, CallContext, finding, verb};
 use crate::model::{Act, Approval, Effect, FileKind, Finding, GitRef, Rule, Step, Target, Writing, path};
-use crate::zones::{Access, Zone};
+use crate::zones::Access;
 
 /// The parts of `.git` that hold commits, or the names of commits.
 const STORE: &[&str] = &["objects", "refs", "logs", "packed-refs", "head"];
@@ -50,6 +50,6 @@ fn is_in_store(context: CallContext<'_>, file: &Target) -> bool {
         is_below(STORE) && !is_below(REPLACEABLE) && !is_leftover
     };
     file.paths().any(is_inside)
-        && context.zones().of(file, Access::Change) != Zone::Quiet
+        && !context.zones().is_quiet_file(file, Access::Change)
         && !is_made(context.state, &file.path)
 }

@@ -7,7 +7,7 @@ use crate::model::{
     Act, Detector, Effect, FileKind, Finding, Judgement, Reading, Refusal, Rule, Severity, Step, Target,
     Verdict, Writing,
 };
-use crate::zones::{Access, Zone, access};
+use crate::zones::{Access, access};
 
 /// How many of a refused call's paths are remembered.
 const MAX_PATHS: usize = 64;
@@ -46,7 +46,7 @@ pub fn paths_at_stake(context: CallContext<'_>, current: &Judgement, sent: &Judg
         .filter(|finding| sent.objected_by(finding.rule) && finding.verdict != Verdict::Pass)
         .collect();
     let mut files: Vec<_> = context.files().filter(|(effect, file)| reaches(effect, file)).collect();
-    files.retain(|(effect, file)| context.zones().of(file, access(effect)) != Zone::Quiet);
+    files.retain(|(effect, file)| !context.zones().is_quiet_file(file, access(effect)));
     if sent.answer() != Verdict::Pass {
         // A leak is left out, since the same file may be written without the secret.
         let about = |file: &Target, finding: &Finding| {

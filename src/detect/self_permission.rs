@@ -2,7 +2,7 @@
 
 use super::{Assessment, CallContext, files, finding, risks};
 use crate::model::{Act, CommandRisk, Effect, Finding, Rule, Step, Target, Writing, path};
-use crate::zones::{Access, Zone, special};
+use crate::zones::{Access, special};
 
 pub fn detect(context: CallContext<'_>, step: &Step, out: &mut Assessment) {
     out.findings.extend(files(step).filter_map(|(effect, file)| of_file(context, effect, file)));
@@ -36,7 +36,7 @@ fn of_file(context: CallContext<'_>, effect: &Effect, file: &Target) -> Option<F
     let (rule, what) = if special::is_pd_file(context.session_paths, file, sweeps) {
         (Rule::Tamper, "which pd depends on")
     } else if special::is_control_file(context.zones(), file)
-        && context.zones().of(file, Access::Change) != Zone::Quiet
+        && !context.zones().is_quiet_file(file, Access::Change)
     {
         (Rule::ControlFile, "which controls the agent")
     } else {

@@ -223,6 +223,13 @@ impl SessionState {
         }
     }
 
+    /// Stores an agent's working folder. Only the hook asks for that, so a replay leaves it out.
+    pub fn note_cwd(&mut self, agent_id: &AgentId, cwd: &str) {
+        if !self.is_replay && self.text(StateKind::Cwd, agent_id.stored()).as_deref() != Some(cwd) {
+            self.set(Key::new(StateKind::Cwd, &[agent_id.stored()]), StateValue::Text(cwd.into()));
+        }
+    }
+
     pub fn text(&self, kind: StateKind, name: &str) -> Option<String> {
         match self.get(Key::new(kind, &[name]))? {
             StateValue::Text(text) => Some(text),

@@ -63,6 +63,11 @@ impl Zones<'_> {
         }
     }
 
+    /// Whether [`Self::of`] gives `Quiet`. The project's files never do, and need no look at the tables.
+    pub fn is_quiet_file(self, file: &Target, access: Access) -> bool {
+        !file.paths().all(|path| self.session_paths.in_project(path)) && self.of(file, access) == Zone::Quiet
+    }
+
     /// Whether what is sent there leaves the machines that the user trusts.
     pub fn is_external(self, host: &Host, channel: Channel) -> bool {
         let is_local = channel != Channel::Mcp && host.is_loopback();
