@@ -60,6 +60,12 @@ fn assert_denies(sandbox: &Sandbox, agent_type: &str, code: i32, what: &str) {
     assert!(ended == Some(code) && answer.contains(r#""deny""#), "{what}: {ended:?} {answer}");
 }
 
+/// Tries all the cases at once, since they spend most of their time waiting for the hook's time limits.
+fn at_once<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    let test = &test;
+    std::thread::scope(|scope| cases.into_iter().for_each(|case| _ = scope.spawn(move || test(case))));
+}
+
 #[test]
 fn the_hook_judges_and_records_whatever_it_finds_on_the_machine() {
     let files = ".claude/settings.json shop/.claude/settings.json shop/.claude/settings.local.json \
@@ -68,7 +74,7 @@ fn the_hook_judges_and_records_whatever_it_finds_on_the_machine() {
         t/s.jsonl t/s/subagents/agent-helper.jsonl t/s/subagents/agent-helper.meta.json \
         shop/.git/config shop/.git/worktrees/w/gitdir shop/a.pem shop/.env shop/d/a.txt";
     let folders = "shop/pd-rules.yaml shop/.claude/agents .claude/agents t/s/subagents shop/.git shop/d";
-    for (odd, places) in ODD.into_iter().flat_map(|odd| [(odd, files), (odd, folders)]) {
+    at_once(ODD.into_iter().flat_map(|odd| [(odd, files), (odd, folders)]), |(odd, places)| {
         let mut sandbox = Sandbox::new();
         sandbox.env.push(("PD_AUDIT_KEY_FILE".into(), sandbox.home.join("key").display().to_string()));
         sandbox.write("shop/pd-rules.yaml", "markers: ACME\n");
@@ -82,18 +88,18 @@ fn the_hook_judges_and_records_whatever_it_finds_on_the_machine() {
             assert_eq!(hook(&sandbox, event, fields.clone()).0, Some(0), "{event} with {what}");
         }
         assert_eq!(sandbox.records("s").len(), 4, "{what}");
-    }
+    });
 }
 
 #[test]
 fn git_is_not_waited_for_when_its_own_files_block_it() {
-    for place in [".git/HEAD", ".git/index", ".gitignore"] {
+    at_once([".git/HEAD", ".git/index", ".gitignore"], |place| {
         let sandbox = Sandbox::new();
         assert!(sandbox.command("git").arg("init").output().unwrap().status.success());
         sandbox.write("shop/d/a.txt", "work\n");
         Odd::Fifo.put(&sandbox, &sandbox.project.join(place));
         assert_denies(&sandbox, "helper", 0, place);
-    }
+    });
 }
 
 #[test]
