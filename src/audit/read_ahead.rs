@@ -8,6 +8,8 @@ use crate::model::Record;
 
 /// How much of the log is handed over at a time. A log that is shorter starts no thread.
 const BATCH_BYTES: u64 = 128 << 10;
+/// How far the parser may be ahead.
+const WAITING_BATCHES: usize = 4;
 
 impl Reader {
     /// Shows each remaining record to `take`, in order.
@@ -18,7 +20,8 @@ impl Reader {
         let mut first = Vec::new();
         let has_more = self.refill(&mut first);
         thread::scope(|scope| {
-            let ((to_caller, parsed), (to_parser, used)) = (mpsc::sync_channel(1), mpsc::channel());
+            let ((to_caller, parsed), (to_parser, used)) =
+                (mpsc::sync_channel(WAITING_BATCHES), mpsc::channel());
             let reader = &mut *self;
             let parse = move || {
                 loop {

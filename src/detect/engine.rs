@@ -100,8 +100,8 @@ pub fn observe(
 }
 
 fn follow_session(state: &mut SessionState, record: &Record) {
-    if record.session_paths.is_some() {
-        state.session.session_paths.clone_from(&record.session_paths);
+    if let Some(session_paths) = record.session_paths.as_deref() {
+        state.session.session_paths = Some(session_paths.clone());
     }
     state.session.ended_calls = state.session.ended_calls.max(record.call_number.unwrap_or(0));
     if !record.cwd.is_empty() {

@@ -263,7 +263,7 @@ impl Recorder<'_> {
             && !record.agent_id.is_main()
             && self.state.agent(&record.agent_id).is_none()
         {
-            record.subagent = Some(surroundings.machine.subagent(decoded));
+            record.subagent = Some(Box::new(surroundings.machine.subagent(decoded)));
         }
         let mut masker = Masker::new(&surroundings.fingerprinter, &self.known, self.scanner_for(&record));
         masking::learn(&mut masker, &record);

@@ -138,7 +138,7 @@ impl<'a> Recorder<'a> {
             let session_paths = self.surroundings.machine.session_paths();
             record.session_paths = (repeats_place
                 || self.state.session.session_paths.as_ref() != Some(session_paths))
-            .then(|| session_paths.clone());
+            .then(|| Box::new(session_paths.clone()));
         }
         if let Some(refusal) = record.refusal.filter(|refusal| refusal.is_denial()) {
             record.decision = Some("deny".into());

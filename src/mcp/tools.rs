@@ -52,7 +52,7 @@ impl Tools {
                 session_id: self.session.to_string(),
                 agent_label: query::agent_id(),
                 tool_input: json!({}),
-                reported: Some(reported),
+                reported: Some(Box::new(reported)),
                 ..Record::default()
             };
             log.append(&mut record).map(|()| record)

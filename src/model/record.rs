@@ -16,6 +16,7 @@ pub fn timestamp(time: DateTime<Utc>) -> String {
     time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }
 
+/// The large fields that few records have are boxed, because a replay moves every record several times.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Record {
@@ -59,7 +60,7 @@ pub struct Record {
     pub prompt: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(rename = "place")]
-    pub session_paths: Option<SessionPaths>,
+    pub session_paths: Option<Box<SessionPaths>>,
     /// Names the key of the session's fingerprints, so that a change of key is noticed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_id: Option<String>,
@@ -71,7 +72,7 @@ pub struct Record {
     pub facts: Option<Facts>,
     /// On a subagent's first call.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub subagent: Option<Subagent>,
+    pub subagent: Option<Box<Subagent>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judgement: Option<Judgement>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,7 +96,7 @@ pub struct Record {
     pub spending: Vec<super::Spending>,
     /// What the agent said of itself, in a record that no hook made.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reported: Option<super::Reported>,
+    pub reported: Option<Box<super::Reported>>,
     /// The values first masked in this record's own text.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub masked: Vec<Fingerprint>,

@@ -130,20 +130,14 @@ impl Call {
 
     pub fn reported(record: &Record) -> Option<Self> {
         let (reported, time) = (record.reported.as_ref()?, record.time());
-        let Reported { duration_ms, tokens_input, tokens_output, cost_usd, .. } = *reported;
+        let Reported { duration_ms, tokens_input, tokens_output, cost_usd, .. } = **reported;
         let spend = Spend { input: tokens_input.unwrap_or(0), output: tokens_output.unwrap_or(0), cost_usd };
         Some(Self {
             duration_ms,
             outcome: Outcome::Unknown,
-            end: Some(End {
-                seq: record.seq,
-                chain: record.original_chain().into(),
-                time,
-                event: record.event.clone(),
-                number: None,
-            }),
+            end: Some(End::at(record, time)),
             spend: Some(spend).filter(|spend| *spend != Spend::default()),
-            reported: Some(Box::new(reported.clone())),
+            reported: Some(reported.clone()),
             ..Self::begun(record, time, &CallSummary::default())
         })
     }
@@ -159,4 +153,11 @@ pub struct End {
     pub event: String,
     /// The record's `call_number`.
     pub number: Option<u64>,
+}
+
+impl End {
+    pub(super) fn at(record: &Record, time: Option<DateTime<Utc>>) -> Self {
+        let (chain, event) = (record.original_chain().into(), record.event.clone());
+        Self { seq: record.seq, chain, time, event, number: record.call_number }
+    }
 }

@@ -22,7 +22,7 @@ pub struct Replay<'a> {
     state: Option<SessionState>,
     /// Works out the facts that agent-pd's records lack.
     upgrader: Option<Recorder<'a>>,
-    open: IndexMap<Key, Call>,
+    open: IndexMap<Key, Box<Call>>,
     pub overview: Overview,
 }
 
@@ -77,16 +77,16 @@ impl<'a> Replay<'a> {
 
     /// Of the calls that have not ended, the one with the latest record.
     pub(super) fn latest_open(&self) -> Option<&Call> {
-        self.open.last().map(|(_, call)| call)
+        self.open.last().map(|(_, call)| &**call)
     }
 
     pub(super) fn open_calls(&mut self) -> impl Iterator<Item = &mut Call> {
-        self.open.values_mut()
+        self.open.values_mut().map(|call| &mut **call)
     }
 
     /// Gives the calls that never ended to `ended`.
     pub fn finish(self, ended: &mut dyn FnMut(Call)) -> Overview {
-        self.open.into_values().for_each(ended);
+        self.open.into_values().for_each(|call| ended(*call));
         self.overview
     }
 
@@ -110,23 +110,20 @@ impl<'a> Replay<'a> {
         let key = call_key(record.tool_use_id.as_deref(), &record.agent_id, &record.digest);
         let mut earlier = self.open.shift_remove(&key);
         if record.outcome.is_none() && record.tool_use_id.is_none() {
-            earlier.take().map(&mut *ended);
+            earlier.take().into_iter().for_each(|call| ended(*call));
         }
-        let mut call = match earlier {
-            Some(earlier) if record.facts.is_some() => Call { text: summary.into_owned().text, ..earlier },
-            Some(earlier) => earlier,
-            None => Call {
-                project: self.overview.session_paths.known_project().cloned(),
-                ..Call::begun(record, time, &summary)
-            },
-        };
+        let mut call = earlier.unwrap_or_else(|| {
+            let project = self.overview.session_paths.known_project().cloned();
+            Box::new(Call { project, ..Call::begun(record, time, &summary) })
+        });
         // A later record repeats the earlier findings, but as stored they lack their subjects.
-        current
-            .findings
-            .splice(..call.current.findings.len().min(current.findings.len()), call.current.findings);
+        let earlier_findings = std::mem::take(&mut call.current.findings);
+        current.findings.splice(..earlier_findings.len().min(current.findings.len()), earlier_findings);
         call.current = current;
         call.provenance.clone_from(&record.provenance);
-        call.recorded = record.judgement.clone().unwrap_or(call.recorded);
+        if let Some(recorded) = &record.judgement {
+            call.recorded.clone_from(recorded);
+        }
         if let Some(facts) = record.facts.as_ref().filter(|_| call.findings().next().is_some()) {
             // A step without words, such as a redirection, belongs to its parent's command.
             let words = |step: &Step| {
@@ -139,25 +136,21 @@ impl<'a> Replay<'a> {
             };
             call.commands = facts.steps.iter().map(words).collect();
         }
-        call.effects = record.facts.as_ref().map_or(call.effects, |facts| facts.effects().cloned().collect());
+        if let Some(facts) = &record.facts {
+            call.text.clone_from(&summary.text);
+            call.effects = facts.effects().cloned().collect();
+        }
         match record.outcome {
-            Some(outcome) => ended(Call {
-                outcome: Outcome::of(outcome, record.refusal),
-                duration_ms: record.duration_ms,
-                output: record.output.clone(),
-                end: Some(End {
-                    seq: record.seq,
-                    chain: record.original_chain().into(),
-                    time,
-                    event: record.event.clone(),
-                    number: record.call_number,
-                }),
-                ..call
-            }),
+            Some(outcome) => {
+                call.outcome = Outcome::of(outcome, record.refusal);
+                (call.duration_ms, call.output) = (record.duration_ms, record.output.clone());
+                call.end = Some(End::at(record, time));
+                ended(*call)
+            }
             None => drop(self.open.insert(key, call)),
         }
         if self.open.len() > MAX_OPEN {
-            self.open.drain(..MAX_OPEN / 2).for_each(|(_, call)| ended(call));
+            self.open.drain(..MAX_OPEN / 2).for_each(|(_, call)| ended(*call));
         }
     }
 

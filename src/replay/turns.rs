@@ -29,7 +29,7 @@ impl Turns {
                 number += 1;
                 turns.prompts.extend(record.prompt.map(|prompt| (number, prompt)));
             }
-            turns.session_paths = record.session_paths.unwrap_or(turns.session_paths);
+            turns.session_paths = record.session_paths.map_or(turns.session_paths, |paths| *paths);
         }
         Ok(turns)
     }
