@@ -303,3 +303,12 @@ fn a_session_is_judged_by_its_authors_home() {
         assert_eq!(findings(&sandbox, &["rule"]), [json!(["out_of_scope.sensitive"])], "{cwd}");
     }
 }
+
+#[test]
+fn a_call_that_is_nested_too_deeply_to_parse_is_reported() {
+    let sandbox = Sandbox::new();
+    let nested = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    let deep = bash(&sandbox, 3, "DEEP", "").replace("\"DEEP\"", &nested);
+    put(&sandbox, FIRST, &(bash(&sandbox, 1, "ls", "") + &deep));
+    sandbox.pd(&["import"]).exits(0).says("Imported 1 call").says("1 line skipped: damaged");
+}
