@@ -1,5 +1,6 @@
 //! The arguments and the standard input that are secrets to a program, where no name says so.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use super::row::is_listed;
@@ -136,7 +137,8 @@ pub fn may_take_secret(word: &str) -> bool {
 /// Whether a text with these words has to be walked. It need not be if it lacks the subcommand of each row whose program
 /// it names, even as a part of a word, as most calls of `git`, `npm` and `cargo` do.
 pub fn may_give_secret<'w>(text: &str, mut words: impl Iterator<Item = &'w str>) -> bool {
-    let is_held = |names: &str| names.split('|').any(|name| text.contains(name));
+    let unquoted = LazyCell::new(|| text.replace("\\\n", "").replace(['"', '\'', '\\'], ""));
+    let is_held = |names: &str| names.split('|').any(|name| unquoted.contains(name));
     let mut was_tried = [false; ROWS.len()];
     let mut may_apply = |row: usize| {
         !std::mem::replace(&mut was_tried[row], true) && ROWS[row].1.split_whitespace().all(is_held)
