@@ -143,11 +143,13 @@ pub fn plain_since(folder: &AuditDir, id: &SessionId) -> Option<DateTime<Utc>> {
 pub fn parse_record(line: &[u8]) -> Option<Record> {
     let line = trim(line);
     // serde would take an array for a struct too.
-    let object = std::str::from_utf8(line).ok().filter(|line| line.starts_with('{')).unwrap_or_default();
-    match serde_json::from_str(object) {
-        Ok(record) => Some(record),
-        Err(_) => parse_leniently(line),
+    if let Ok(text) = std::str::from_utf8(line)
+        && text.starts_with('{')
+        && let Ok(record) = serde_json::from_str(text)
+    {
+        return Some(record);
     }
+    parse_leniently(line)
 }
 
 /// Parses a record that is deeply nested, has a newer format, or is agent-pd's and has fields of unexpected types.

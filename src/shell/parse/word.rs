@@ -113,8 +113,8 @@ impl<'a> Parser<'a> {
         self.fail("a bracket is not closed");
     }
 
-    /// One character, run of letters and digits, escape, string or expansion. `quoted` is for arithmetic and the default in `"${x:-…}"`,
-    /// where single quotes pair up but do not prevent expansion.
+    /// One character, run of letters and digits, escape, string or expansion. `quoted` is for arithmetic and the default
+    /// in `"${x:-…}"`, where single quotes pair up but do not prevent expansion.
     fn piece(&mut self, word: &mut Word, quoted: bool) {
         if !quoted && self.sees_process() {
             let output = self.take(2) == ">(";

@@ -228,12 +228,12 @@ impl Program {
 pub fn is_listed(names: &str, name: &str) -> bool {
     let (names, name) = (names.as_bytes(), name.as_bytes());
     let is_gap = |at: usize| names.get(at).is_none_or(u8::is_ascii_whitespace);
-    // Looking for the first letter is several times faster than splitting the list.
     let Some(last_start) = names.len().checked_sub(name.len()).filter(|_| !name.is_empty()) else {
         return false;
     };
     let is_here =
         |at: usize| is_gap(at.wrapping_sub(1)) && is_gap(at + name.len()) && names[at..].starts_with(name);
+    // Looking for the first letter is several times faster than splitting the list.
     memchr::memchr_iter(name[0], &names[..=last_start]).any(is_here)
         && !name.iter().any(u8::is_ascii_whitespace)
 }
