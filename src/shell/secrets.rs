@@ -1,7 +1,7 @@
 //! Finds the secrets that commands are given, in a script or in any text that quotes a command.
 
 use super::Context;
-use super::programs::{may_give_secret, may_take_secret};
+use super::programs::{may_hold_secret_argument, may_take_secret};
 use super::value::Value;
 use super::walk::Walker;
 
@@ -11,7 +11,7 @@ const MAX_LINES: usize = 64;
 /// The secret arguments and input of the commands in a script.
 pub fn secrets_in_script(script: &str) -> Vec<String> {
     let words = script.split(|c: char| c.is_ascii_whitespace() || "|;&()`'\"".contains(c));
-    if may_give_secret(script, words) { walk(script) } else { Vec::new() }
+    if may_hold_secret_argument(script, words) { walk(script) } else { Vec::new() }
 }
 
 /// The same for commands that start anywhere in a line, as in a prompt or in a script that is being written.
@@ -19,7 +19,7 @@ pub fn secrets_in_script(script: &str) -> Vec<String> {
 pub fn secrets_in_text(text: &str, done: &str) -> Vec<String> {
     let command = |line: &'_ str| {
         let words = || line.split(' ');
-        may_give_secret(line, words()).then_some(())?;
+        may_hold_secret_argument(line, words()).then_some(())?;
         let before = words().take_while(|word| !may_take_secret(word) && !matches!(*word, "echo" | "printf"));
         let script = &line[before.map(|word| word.len() + 1).sum::<usize>()..];
         (script != done).then(|| walk(script))

@@ -43,7 +43,7 @@ mod wrappers;
 
 pub use exposure::printed_by_code;
 pub use patches::{change_files, files_in as files_in_patch};
-pub use secrets::{may_give_secret, may_take_secret};
+pub use secrets::{may_hold_secret_argument, may_take_secret};
 pub use selections::names_secret;
 pub use statements::destroys as destroys_data;
 pub use windows::reads_windows_paths;

@@ -94,8 +94,8 @@ const ROWS: &[(&str, &str, &[Place])] = &[
     ("vault bao", "login|unseal", &[Last(1), Stdin]),
     ("vault bao", "kv put|patch", &[Settings]),
     ("ansible-vault", "encrypt_string", &[Last(1), Stdin]),
-    ("aws npm pnpm yarn git poetry netlify heroku bundle dokku", "config|configure|set|env:set", &[AfterName]),
-    ("launchctl", "setenv", &[AfterName]),
+    ("aws npm pnpm yarn git poetry netlify heroku bundle dokku launchctl nmcli",
+        "config|configure|set|env:set|connect|modify|setenv", &[AfterName]),
     ("setx", "", &[AfterName]),
     ("cargo", "login", &[Last(1), Stdin]),
     ("twine", "", &[Flag("-p")]),
@@ -110,7 +110,6 @@ const ROWS: &[(&str, &str, &[Place])] = &[
     ("htpasswd", "-b|-bc|-cb|-nb|-bn|-Bb|-bB|-Bbn|-nbB|-Bbc|-cbB|-bBc|-bcB|-Bnb|-bnB", &[Last(2)]),
     ("mosquitto_passwd", "-b", &[Last(3)]),
     ("wpa_passphrase", "", &[Last(2)]),
-    ("nmcli", "connect|modify|set", &[AfterName]),
     ("sudo", "", &[StdinWith("-S --stdin")]),
     ("passwd smbpasswd kinit cryptsetup secret-tool keyring", "", &[Stdin]),
     ("pass gopass", "insert", &[Stdin]),
@@ -134,9 +133,9 @@ pub fn may_take_secret(word: &str) -> bool {
     rows_of(word).next().is_some() || reads_secret(word)
 }
 
-/// Whether a text with these words has to be walked. It need not be if it lacks the subcommand of each row whose program
-/// it names, even as a part of a word, as most calls of `git`, `npm` and `cargo` do.
-pub fn may_give_secret<'w>(text: &str, mut words: impl Iterator<Item = &'w str>) -> bool {
+/// Whether a text with these words may give a secret to a program. A row counts only if the text names its program and
+/// contains its subcommand, which rules out most calls of `git`, `npm` and `cargo`.
+pub fn may_hold_secret_argument<'w>(text: &str, mut words: impl Iterator<Item = &'w str>) -> bool {
     let unquoted = LazyCell::new(|| text.replace("\\\n", "").replace(['"', '\'', '\\'], ""));
     let is_held = |names: &str| names.split('|').any(|name| unquoted.contains(name));
     let mut was_tried = [false; ROWS.len()];
@@ -222,7 +221,7 @@ impl Place {
                 let is_name = |word: &str| {
                     is_secret_name(word) && !word.contains([' ', '=']) || word.contains("-token.")
                 };
-                let pairs = rest.windows(2).filter(|pair| is_name(&pair[0]) && !pair[1].starts_with('-'));
+                let pairs = words.windows(2).filter(|pair| is_name(&pair[0]) && !pair[1].starts_with('-'));
                 pairs.map(|pair| pair[1].as_str()).collect()
             }
             Settings => operands().filter(|word| word.contains('=')).filter_map(setting_or_value).collect(),
