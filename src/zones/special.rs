@@ -187,21 +187,13 @@ pub(super) fn is_in_own_folder(session_paths: &SessionPaths, path: &Folded) -> b
 
 /// One of pd's own files or, if `with_parents`, a folder that holds one.
 pub fn is_pd_file(session_paths: &SessionPaths, file: &Target, with_parents: bool) -> bool {
-    any_path(session_paths, file, |path| {
-        let holds_one = || {
-            let folders = [
-                path::resolve(&session_paths.config, "pd"),
-                path::resolve(&session_paths.home, locations::OWN_FOLDER),
-            ];
-            let stores = pd_folders(session_paths);
-            stores
-                .iter()
-                .chain(&folders)
-                .chain(&session_paths.own_files)
-                .any(|own| within(&path.full, &fold(own)))
-        };
-        is_in_own_folder(session_paths, path)
-            || session_paths.own_files.iter().any(|own| path.is_in(own))
-            || (with_parents && holds_one())
-    })
+    let folders = [
+        path::resolve(&session_paths.config, "pd"),
+        path::resolve(&session_paths.home, locations::OWN_FOLDER),
+    ];
+    let stores = pd_folders(session_paths);
+    let own = || stores.iter().chain(&folders).chain(&session_paths.own_files).map(|own| fold(own));
+    file.paths()
+        .map(fold)
+        .any(|path| own().any(|own| within(&own, &path) || (with_parents && within(&path, &own))))
 }
