@@ -13,10 +13,6 @@ enum Token {
 pub fn command_matches(pattern: &str, command: &str) -> bool {
     let pattern = pattern.trim();
     // A fast rejection: users have hundreds of rules, and nearly all differ from the command in their first words.
-    let initial = |text: &str| text.trim_start().bytes().next().filter(u8::is_ascii_alphanumeric);
-    if initial(pattern).is_some_and(|wanted| initial(command) != Some(wanted)) {
-        return false;
-    }
     let mut given = words(command);
     let literal = pattern.split([':', '*', '\\']).next().unwrap_or(pattern);
     if !words(literal).all(|wanted| given.next().is_some_and(|word| word.starts_with(wanted))) {
