@@ -14,8 +14,8 @@ const WAITING_BATCHES: usize = 4;
 impl Reader {
     /// Shows each remaining record to `take`, in order.
     ///
-    /// The records are only lent, and go back to the thread that parsed them. If the caller freed them, the two threads
-    /// would wait for the allocator's lock, and be slower than one.
+    /// The records are only lent, and go back to the thread that parsed them. Freeing them on the caller's thread
+    /// costs more than the second thread saves.
     pub fn show_each(&mut self, take: &mut dyn FnMut(&Record)) {
         let mut first = Vec::new();
         let has_more = self.refill(&mut first);

@@ -25,7 +25,7 @@ impl Folded {
         }
     }
 
-    /// Whether the path is, or lies in, a folder that is not folded.
+    /// Whether the path is `folder` or lies in it. The caller need not fold `folder`.
     pub fn is_in(&self, folder: &str) -> bool {
         below_folded(folder, &self.full).is_some()
     }

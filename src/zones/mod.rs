@@ -88,13 +88,13 @@ impl Zones<'_> {
         let needs_it = |rule: &Rule| *rule == Rule::Sensitive || rule.detector() == Detector::DataLeak;
         let managed = self.config.managed.iter().filter(|managed| managed.locked.iter().any(needs_it));
         let sensitive = managed.chain([self.config]).any(is_sensitive_in);
-        let is_public = || {
+        let is_safe_to_read = || {
             is_template(folded.name())
                 || file.public
                 || is_public(&folded, file)
                 || credentials::is_ssh_setting(&folded)
         };
-        let harmless = sensitive && access == Access::Read && is_public();
+        let harmless = sensitive && access == Access::Read && is_safe_to_read();
         if sensitive && !harmless {
             Zone::Sensitive
         } else if self.session_paths.in_project(path) {
