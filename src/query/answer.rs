@@ -70,6 +70,9 @@ pub struct Answer<'a> {
     query: &'a Query,
     /// Whether tokens are counted from the requests that are given to [`Self::count`], and not from the calls' shares.
     pub(super) has_requests: bool,
+    /// For `--by model`: how many calls there are, and how many of them a request names. The rest have no known model.
+    all_calls: u64,
+    calls_in_requests: u64,
     calls: Vec<(Entry, Option<Local>)>,
     /// By the keys of `--by`; without it by day and agent, or by agent and action.
     totals: BTreeMap<Vec<String>, Totals>,
@@ -77,7 +80,14 @@ pub struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     pub fn new(query: &'a Query) -> Self {
-        Self { query, has_requests: false, calls: Vec::new(), totals: BTreeMap::new() }
+        Self {
+            query,
+            has_requests: false,
+            all_calls: 0,
+            calls_in_requests: 0,
+            calls: Vec::new(),
+            totals: BTreeMap::new(),
+        }
     }
 
     pub fn take(&mut self, entry: Entry, project: Option<&str>, local: Option<Local>) {
@@ -115,6 +125,10 @@ impl<'a> Answer<'a> {
     /// Takes in calls or requests. Both tell of calls and of tokens, so only one side of each is counted.
     pub(super) fn count(&mut self, labels: &Labels<'_>, totals: Totals) {
         let is_by_model = self.query.by == Some(By::Model);
+        if is_by_model && self.has_requests && self.query.is_about(labels) {
+            *(if labels.action.is_some() { &mut self.all_calls } else { &mut self.calls_in_requests }) +=
+                totals.calls;
+        }
         match (labels.action, self.has_requests) {
             (Some(_), false) => self.add(labels, totals),
             (Some(_), true) if !is_by_model => {
@@ -140,6 +154,8 @@ impl<'a> Answer<'a> {
 
     pub fn merge(&mut self, mut other: Self) {
         self.calls.append(&mut other.calls);
+        self.all_calls += other.all_calls;
+        self.calls_in_requests += other.calls_in_requests;
         other
             .totals
             .into_iter()
@@ -235,7 +251,10 @@ impl<'a> Answer<'a> {
     }
 
     /// The latest day first, and otherwise the most expensive.
-    fn cost(self) -> Table {
+    fn cost(mut self) -> Table {
+        if let calls @ 1.. = self.all_calls.saturating_sub(self.calls_in_requests) {
+            self.totals.entry(vec![String::new()]).or_default().calls += calls;
+        }
         let is_by_day = self.query.by.is_none_or(|by| by == By::Day);
         self.groups(
             &["day", "agent_id"],

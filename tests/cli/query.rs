@@ -66,6 +66,8 @@ fn answers_the_other_questions() {
     assert_eq!(column(&sandbox, &["outcomes"], "success_rate"), json!([0.75]));
     assert_eq!(column(&sandbox, &["cost"], "tokens_input"), json!([1_000_001]));
     assert!((column(&sandbox, &["cost"], "cost_usd")[0].as_f64().unwrap() - 5.0).abs() < 1e-4);
+    assert_eq!(column(&sandbox, &["cost", "--by", "model"], "model"), json!(["claude-opus-5", null]));
+    assert_eq!(column(&sandbox, &["cost", "--by", "model"], "calls"), json!([2, 10]));
     for filter in [["--agent", "Explore"], ["--tool", "Read"], ["--since", "2999-01-01"]] {
         assert_eq!(column(&sandbox, &[&["recent"][..], &filter].concat(), "call_id"), json!([]));
     }
