@@ -46,6 +46,13 @@ if [[ $(uname) == Linux ]] && readelf --program-headers --dynamic "$work/archive
     echo "the archive's pd is not static" >&2
     exit 1
 fi
+if [[ $(uname) == Linux ]]; then
+    # The static binary records an event in a root folder that holds nothing else, not even /dev.
+    install -D "$work/archive/pd" "$work/root/pd"
+    echo '{"session_id": "s", "hook_event_name": "UserPromptSubmit", "prompt": "Go."}' |
+        env -i HOME=/home "$(command -v unshare)" --map-root-user --root "$work/root" /pd hook
+    [[ -s $work/root/home/.claude/pd/audit/s.jsonl ]]
+fi
 python3 tests/support/push_over_tls.py "$work/archive/pd"
 
 cargo package --locked --no-verify --allow-dirty --target-dir "$work"

@@ -10,7 +10,7 @@ use anyhow::bail;
 
 use super::time_limit::TimeLimit;
 use crate::model::{SessionId, short_id};
-use crate::sys::{disk, file};
+use crate::sys::{disk, file, random};
 
 pub(super) const PLAIN: &str = ".jsonl";
 pub(super) const COMPACTED: &str = ".jsonl.gz";
@@ -94,9 +94,7 @@ impl AuditDir {
     /// Writes so many random bytes to a file in this folder, in hexadecimal. If several processes create the file at
     /// once, only one's bytes are kept, so the caller has to read the file to learn its content.
     pub fn write_random<const BYTES: usize>(&self, path: &Path, replaces: bool) -> io::Result<()> {
-        let (mut bytes, mut draft) = ([0; BYTES], tempfile::NamedTempFile::new_in(&self.path)?);
-        getrandom::fill(&mut bytes)
-            .map_err(|error| io::Error::other(format!("no random numbers: {error}")))?;
+        let (bytes, mut draft) = (random::bytes::<BYTES>()?, tempfile::NamedTempFile::new_in(&self.path)?);
         io::Write::write_all(&mut draft, hex::encode(bytes).as_bytes())?;
         draft.as_file().sync_data()?;
         let _ = if replaces { draft.persist(path) } else { draft.persist_noclobber(path) };

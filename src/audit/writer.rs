@@ -13,7 +13,7 @@ use super::reader::Reader;
 use super::tail::Tail;
 use super::{canonical, chained, ending, layout, lock, lost};
 use crate::model::{FORMAT_VERSION, Record, Repair, SessionId};
-use crate::sys::panics;
+use crate::sys::{panics, random};
 
 pub struct Writer {
     folder: AuditDir,
@@ -124,8 +124,7 @@ pub(super) fn seal(
     legacy_sha256: Option<&str>,
     key: &ChainKey,
 ) -> io::Result<Vec<u8>> {
-    let mut nonce = [0; 16];
-    getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
+    let nonce = random::bytes::<16>()?;
     // A record that is stripped and chained anew keeps its version, so that it still matches the witness's copy.
     if record.v == 0 {
         record.v = FORMAT_VERSION;

@@ -11,8 +11,7 @@ use crate::clients::MAX_PAYLOAD_BYTES;
 use crate::content::{self, Fingerprinter, Scanner};
 use crate::model::{Effect, Reading, Step, Target};
 use crate::probe::{Moment, Probe};
-use crate::sys::disk;
-use crate::sys::parallel;
+use crate::sys::{disk, parallel, random};
 use crate::view::classify::{self, Classified};
 use crate::zones::Zones;
 
@@ -37,9 +36,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         machine.own_emails(),
     );
     // The key is random: with a known key, a short value such as a phone number could be guessed from its mask.
-    let mut key = [0; 32];
-    getrandom::fill(&mut key).map_err(anyhow::Error::msg)?;
-    let fingerprinter = Fingerprinter::new(key);
+    let fingerprinter = Fingerprinter::new(random::bytes()?);
 
     let results = parallel::map(&args.files, |name| {
         let file = Some(name.as_path()).filter(|name| *name != Path::new("-"));

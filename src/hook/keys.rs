@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use crate::audit::AuditDir;
 use crate::audit::health::{self, StandingFault};
 use crate::model::Notice;
-use crate::sys::{disk, file};
+use crate::sys::{disk, file, random};
 
 const FINGERPRINT_FILE: &str = "fingerprint.key";
 /// A shorter file is what a crash or a full disk left of a key.
@@ -53,10 +53,7 @@ impl FingerprintKey {
     }
 
     pub fn temporary() -> io::Result<Self> {
-        let mut bytes = [0; 32];
-        getrandom::fill(&mut bytes)
-            .map_err(|error| io::Error::other(format!("no random numbers: {error}")))?;
-        Ok(Self { bytes, origin: KeyOrigin::Temporary })
+        Ok(Self { bytes: random::bytes()?, origin: KeyOrigin::Temporary })
     }
 
     /// Tells this key from another, and reveals nothing of it.

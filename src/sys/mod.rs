@@ -7,6 +7,7 @@ pub mod name_services;
 pub mod panics;
 pub mod parallel;
 pub mod process;
+pub mod random;
 pub mod sharing;
 pub mod signals;
 pub mod socket;

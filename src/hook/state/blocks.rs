@@ -9,7 +9,7 @@ use std::io;
 
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 
-use crate::sys::file;
+use crate::sys::{file, random};
 
 const MAGIC: &[u8; 8] = b"pdstate2";
 const HEADER_BYTES: usize = MAGIC.len() + Address::BYTES;
@@ -109,8 +109,7 @@ impl Blocks {
             self.file.set_len(0)?;
             self.len = HEADER_BYTES as u64;
         }
-        let mut nonce = [0; NONCE_LEN];
-        getrandom::fill(&mut nonce).map_err(|error| io::Error::other(error.to_string()))?;
+        let nonce = random::bytes()?;
         let len = u32::try_from(bytes.len() + CHACHA20_POLY1305.tag_len()).map_err(io::Error::other)?;
         let old = old.filter(|old| len <= old.capacity);
         let address = match old {

@@ -13,7 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 use super::encryption::{self, Check};
 use super::keys::Keys;
 use crate::sinks::Settings;
-use crate::sys::disk;
+use crate::sys::{disk, random};
 
 /// Where Debian, and PostgreSQL's own builds, put the server's socket.
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
@@ -41,7 +41,7 @@ impl Address {
         let servers = configs(&keys)?.into_iter().map(|config| Server::new(config, &keys, settings));
         let mut servers = servers.collect::<anyhow::Result<Vec<_>>>()?;
         if keys.config()?.get_load_balance_hosts() == LoadBalanceHosts::Random {
-            servers.sort_by_cached_key(|_| getrandom::u32().unwrap_or(0));
+            servers.sort_by_cached_key(|_| random::number());
         }
         let wanted = match keys.get("target_session_attrs") {
             Some("read-write") => vec![Some(format!("NOT {IS_READ_ONLY}"))],

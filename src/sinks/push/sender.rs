@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::Pushed;
 use super::cursor::Cursor;
 use crate::sinks::{Batch, Delivery, Failure, Remedy, Store};
+use crate::sys::random;
 
 const ATTEMPTS: u32 = 3;
 const FIRST_WAIT: Duration = Duration::from_millis(200);
@@ -91,5 +92,5 @@ impl BatchSender<'_> {
 
 /// A random time between half of `wait` and all of it, so that many machines do not retry at the same moment.
 pub fn jittered(wait: Duration) -> Duration {
-    wait.mul_f64(0.5 + f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX) / 2.0)
+    wait.mul_f64(0.5 + f64::from(random::number()) / f64::from(u32::MAX) / 2.0)
 }
