@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use memchr::memmem::Finder;
 
 use super::chain::{ChainKey, Hex, Link};
+use crate::model::json_escape;
 
 const BEFORE_CHAIN: &[u8] = b",\"chain\":\"";
 const AFTER_CHAIN: &[u8] = b"\"}";
@@ -79,16 +80,16 @@ impl FastVerifier {
     fn unescape<'a>(&self, body: &'a [u8]) -> Cow<'a, [u8]> {
         let (mut out, mut copied) = (Vec::new(), 0);
         for at in self.escape.find_iter(body) {
-            let is_escaped = || body[..at].iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1;
-            if at < copied || is_escaped() {
+            if at < copied {
                 continue;
             }
-            let units = [at, at + 6].into_iter().map_while(|at| code_unit(body.get(at..at + 6)?));
+            let units =
+                [at, at + json_escape::LEN].into_iter().map_while(|at| json_escape::code_unit(body, at));
             if let Some(Ok(c @ '\u{80}'..)) = char::decode_utf16(units).next() {
                 out.reserve(body.len() - copied);
                 out.extend(&body[copied..at]);
                 out.extend(c.encode_utf8(&mut [0; 4]).as_bytes());
-                copied = at + 6 * c.len_utf16();
+                copied = at + json_escape::LEN * c.len_utf16();
             }
         }
         if copied == 0 {
@@ -97,12 +98,6 @@ impl FastVerifier {
         out.extend(&body[copied..]);
         Cow::Owned(out)
     }
-}
-
-fn code_unit(escape: &[u8]) -> Option<u16> {
-    let mut unit = [0; 2];
-    hex::decode_to_slice(escape.strip_prefix(b"\\u")?, &mut unit).ok()?;
-    Some(u16::from_be_bytes(unit))
 }
 
 /// The number that `text` begins with.

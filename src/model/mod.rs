@@ -7,6 +7,7 @@ mod finding;
 mod fingerprint;
 mod gap;
 mod ids;
+pub mod json_escape;
 pub mod optional_text;
 pub mod path;
 pub mod printable;
