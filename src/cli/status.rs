@@ -105,7 +105,7 @@ pub fn run(args: &Args, global: &Global) -> anyhow::Result<Status> {
         json::pretty(&mut out, &screen.json())?;
     } else if chosen.sessions.is_empty() {
         screen.watching(&mut out)?;
-        let is_new = chosen.why_none == super::NO_SESSIONS && !screen.watched.is_empty();
+        let is_new = !screen.watched.is_empty() && logs.folder.sessions()?.is_empty();
         let why = if is_new {
             "No sessions are recorded yet. Start one, and run `pd status` again."
         } else {
