@@ -208,6 +208,7 @@ fn agrees_with_bash_on_what_is_valid() {
 }
 
 #[test]
+#[cfg(feature = "compare-parsers")]
 fn agrees_with_brush_on_the_pipelines_of_a_command() {
     let mut compared = 0;
     // brush reads zsh's `&!` as a second, empty pipeline.
@@ -248,7 +249,8 @@ fn fragments(most: usize) -> impl Strategy<Value = String> {
 
 /// Four times the text may take at most six times the steps; quadratic work would take sixteen.
 fn assert_linear(head: &str, tail: &str) {
-    let [small, large] = [300, 1200].map(|times| steps(&(head.repeat(times) + &tail.repeat(times))));
+    let [small, large] =
+        [2 * MAX_DEPTH, 8 * MAX_DEPTH].map(|times| steps(&(head.repeat(times) + &tail.repeat(times))));
     assert!(large < 6 * small, "{head:?} {tail:?}: {small} steps, then {large}");
 }
 
