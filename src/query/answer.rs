@@ -125,19 +125,17 @@ impl<'a> Answer<'a> {
     /// Takes in calls or requests. Both tell of calls and of tokens, so only one side of each is counted.
     pub(super) fn count(&mut self, labels: &Labels<'_>, totals: Totals) {
         let is_by_model = self.query.by == Some(By::Model);
-        if is_by_model && self.has_requests && self.query.is_about(labels) {
-            *(if labels.action.is_some() { &mut self.all_calls } else { &mut self.calls_in_requests }) +=
-                totals.calls;
-        }
         match (labels.action, self.has_requests) {
             (Some(_), false) => self.add(labels, totals),
-            (Some(_), true) if !is_by_model => {
-                self.add(labels, Totals { calls: totals.calls, ..Totals::default() })
+            (None, false) => {}
+            _ if !self.query.is_about(labels) => {}
+            (Some(_), true) if is_by_model => self.all_calls += totals.calls,
+            (None, true) if is_by_model => {
+                self.calls_in_requests += totals.calls;
+                self.add(labels, totals)
             }
-            (None, true) => {
-                self.add(labels, Totals { calls: if is_by_model { totals.calls } else { 0 }, ..totals })
-            }
-            (Some(_), true) | (None, false) => {}
+            (Some(_), true) => self.add(labels, Totals { calls: totals.calls, ..Totals::default() }),
+            (None, true) => self.add(labels, Totals { calls: 0, ..totals }),
         }
     }
 
