@@ -249,8 +249,7 @@ fn fragments(most: usize) -> impl Strategy<Value = String> {
 
 /// Four times the text may take at most six times the steps; quadratic work would take sixteen.
 fn assert_linear(head: &str, tail: &str) {
-    let [small, large] =
-        [2 * MAX_DEPTH, 8 * MAX_DEPTH].map(|times| steps(&(head.repeat(times) + &tail.repeat(times))));
+    let [small, large] = [300, 1200].map(|times| steps(&(head.repeat(times) + &tail.repeat(times))));
     assert!(large < 6 * small, "{head:?} {tail:?}: {small} steps, then {large}");
 }
 
