@@ -42,11 +42,11 @@ first_steps wheel
 mkdir "$work/archive"
 tar -xzf "$target"/dist/*.tar.gz -C "$work/archive" --strip-components 1
 [[ -s $work/archive/pd.1 && -s $work/archive/completions/_pd ]]
-if [[ $(uname) == Linux ]] && readelf --program-headers --dynamic "$work/archive/pd" | grep -E 'INTERP|NEEDED'; then
-    echo "the archive's pd is not static" >&2
-    exit 1
-fi
 if [[ $(uname) == Linux ]]; then
+    if readelf --program-headers --dynamic "$work/archive/pd" | grep -E 'INTERP|NEEDED'; then
+        echo "the archive's pd is not static" >&2
+        exit 1
+    fi
     # The static binary records an event in a root folder that holds nothing else, not even /dev.
     install -D "$work/archive/pd" "$work/root/pd"
     echo '{"session_id": "s", "hook_event_name": "UserPromptSubmit", "prompt": "Go."}' |
