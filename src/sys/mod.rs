@@ -1,4 +1,4 @@
-//! Files, processes, signals, sockets and threads. No other module uses `std::os::unix` or `libc`.
+//! Files, processes, signals, sockets, threads and random bytes. No other module uses `std::os::unix` or `libc`.
 
 pub mod debug_log;
 pub mod disk;
